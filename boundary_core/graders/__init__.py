@@ -1,0 +1,1 @@
+"""Graders measure a question or its evidence. They give scores, never verdicts."""
