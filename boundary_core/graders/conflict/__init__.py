@@ -1,0 +1,1 @@
+"""Do the admitted passages answer this question in incompatible ways?"""

@@ -1,0 +1,1 @@
+"""Can the admitted passages answer this question?"""
