@@ -1,0 +1,95 @@
+"""A fetched model, loaded once for all the graders that use it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from boundary_core.graders.runtime.fetching import is_ready
+from boundary_core.graders.runtime.spec import GRAPH_FILE, TOKENIZER_FILE, ModelError, ModelSpec, models_extra
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from tokenizers import Encoding
+
+_FETCH = "run: boundary-gate models fetch --policy FILE"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+_loaded: WeakValueDictionary[Path, Encoder] = WeakValueDictionary()
+_loading = Lock()
+
+
+def load(spec: ModelSpec, folder: Path | None = None) -> Encoder:
+    location = spec.location(folder)
+    with _loading:
+        encoder = _loaded.get(location)
+        if encoder is None:
+            encoder = _loaded[location] = Encoder(spec, location)
+        return encoder
+
+
+class Encoder:
+    """A tokenizer and a graph. Neither changes after loading, so any number of threads may share them."""
+
+    def __init__(self, spec: ModelSpec, location: Path) -> None:
+        with models_extra():
+            import onnxruntime  # type: ignore[import-untyped]
+            from tokenizers import Tokenizer
+
+        if not is_ready(location):
+            raise ModelError(f"The model {spec.repo} is not in {location.parent}. To get it, {_FETCH}")
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = _threads()
+        # Threads that spin while idle would take the cores from the next model and from the host.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # A memory plan is kept for each input length, and almost every input has a new one.
+        options.enable_mem_pattern = False
+        try:
+            self._tokenizer = Tokenizer.from_file(str(location / TOKENIZER_FILE))
+            self._session = onnxruntime.InferenceSession(
+                str(location / GRAPH_FILE), options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # Neither library has a base class for its errors.
+            raise ModelError(f"Cannot load {location}: {error}\nDelete that folder and {_FETCH}") from error
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        # "[SEP]" or "</s>" in somebody's text is text.
+        self._tokenizer.encode_special_tokens = True
+        # Where this model's special tokens go, learnt from texts of one token.
+        self._single, self._pair = self._tokenizer.encode("a"), self._tokenizer.encode("a", "a")
+
+    def tokenize(self, text: str) -> Encoding:
+        """All of the text, with character offsets and without special tokens."""
+        return self._tokenizer.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
+
+    def run(self, first: Sequence[int], second: Sequence[int] | None = None) -> NDArray[np.float32]:
+        """The head's output for one text or a pair, given as token ids: at most 508 in all."""
+        import numpy as np
+
+        frame, parts = (
+            (self._single, iter([first])) if second is None else (self._pair, iter([first, second]))
+        )
+        ids: list[int] = []
+        types: list[int] = []
+        for token, kind, special in zip(frame.ids, frame.type_ids, frame.special_tokens_mask, strict=True):
+            part = [token] if special else next(parts)
+            ids += part
+            types += [kind] * len(part)
+        feed = {"ids": np.array([ids], np.int64), "types": np.array([types], np.int64)}
+        output: NDArray[np.float32] = self._session.run(None, feed)[0][0]
+        return output
+
+
+def _threads() -> int:
+    """Zero leaves it to ONNX Runtime, which takes every core."""
+    chosen = os.environ.get("BOUNDARY_GATE_THREADS") or "0"
+    if not chosen.isdecimal():
+        raise ModelError(f"BOUNDARY_GATE_THREADS must be a whole number, not {chosen!r}.")
+    return int(chosen)
