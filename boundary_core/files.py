@@ -1,0 +1,160 @@
+"""Text and tables, as editors and spreadsheets save them."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from boundary_core.errors import FileError, suggestion
+
+_DELIMITERS = ",;\t"
+_DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_MOST_TITLE_ROWS = 20
+
+
+class Row(NamedTuple):
+    """The cells of a row that are not blank, by column, and the line on which the row starts."""
+
+    line: int
+    cells: dict[str, str]
+
+
+def decode(data: bytes, name: str) -> str:
+    """Return UTF-8, UTF-16 or UTF-32 bytes as text, with no byte order mark and only "\\n" for newlines."""
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise FileError(
+            f"{name}, line {line}: this is not {error.encoding.upper()} text. Save the file as UTF-8."
+        ) from None
+    if "\0" in text:
+        raise FileError(f"{name} is not a text file. Save it as UTF-8 text.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, max_bytes: int | None = None) -> str:
+    """Return a file's text, as `decode` gives it."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(-1 if max_bytes is None else max_bytes + 1)
+    except FileNotFoundError:
+        raise FileError(f"{path} does not exist.") from None
+    except OSError as error:
+        cause = "it is a folder" if isinstance(error, IsADirectoryError) else error.strerror
+        raise FileError(f"{path} cannot be read: {cause}.") from None
+    except ValueError:
+        raise FileError(f"{str(path)!r} is not a file name.") from None
+    if max_bytes is not None and len(data) > max_bytes:
+        raise FileError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
+    return decode(data, str(path))
+
+
+def read_table(path: Path, required: Collection[str], known: Collection[str]) -> list[Row]:
+    """Return the rows of a CSV file, keyed by column names in lower case with underscores.
+
+    An entry of `known` that ends in "." admits every column with that prefix; the rest keeps its case.
+    """
+    text = read_text(path)
+    delimiters = _DELIMITERS
+    if declared := _DECLARED_DELIMITER.match(text):
+        delimiters, text = declared[1], text[declared.end() - 1 :]
+    columns = _Columns(required, known)
+    delimiter, header_line = _find_header(path, text, delimiters, columns)
+    records = _records(path, text, delimiter, header_line)
+    header = columns.checked(next(records)[1], f"{path}, line {header_line}")
+    rows = []
+    for line, cells in records:
+        for index, cell in enumerate(cells):
+            if cell and not (index < len(header) and header[index]):
+                raise FileError(
+                    f"{path}, line {line}: cell {index + 1}, {cell[:40]!r}, has no column name above it. "
+                    f"Name the column, or put quotes around text that holds {delimiter!r}."
+                )
+        rows.append(Row(line, {name: cell for name, cell in zip(header, cells, strict=False) if cell}))
+    return rows
+
+
+class _Columns:
+    """The columns that a table must and may have."""
+
+    def __init__(self, required: Collection[str], known: Collection[str]) -> None:
+        self.required = sorted(required)
+        self.prefixes = tuple(name for name in known if name.endswith("."))
+        self.names = sorted({*required, *known}.difference(self.prefixes))
+
+    def normalised(self, title: str) -> str:
+        head, dot, rest = title.partition(".")
+        if (prefix := _snake_case(head) + dot) in self.prefixes:
+            return prefix + rest.strip()
+        name = _snake_case(title)
+        return next((known for known in self.names if known.replace("_", "") == name), name)
+
+    def admits(self, name: str) -> bool:
+        return name in self.names or (name.startswith(self.prefixes) and name not in self.prefixes)
+
+    def likeness(self, cells: list[str]) -> int:
+        """Count the cells that name a column, or nearly do."""
+        names = {self.normalised(cell) for cell in cells[:100] if cell}
+        return sum(self.admits(name) or bool(suggestion(name, self.names)) for name in names)
+
+    def checked(self, titles: list[str], place: str) -> list[str]:
+        header = [self.normalised(title) for title in titles]
+        seen = set()
+        for title, name in zip(titles, header, strict=True):
+            if name and not self.admits(name):
+                listed = ", ".join([*self.names, *(f"{prefix}NAME" for prefix in self.prefixes)])
+                hint = suggestion(name, self.names) or f" The columns are: {listed}."
+                raise FileError(f"{place}: the column {title[:40]!r} is not known.{hint}")
+            if name and name in seen:
+                raise FileError(f"{place}: the column {name!r} is there twice.")
+            seen.add(name)
+        for name in self.required:
+            if name not in seen:
+                raise FileError(f"{place}: the column '{name}' is missing.")
+        return header
+
+
+def _snake_case(title: str) -> str:
+    return re.sub(r"[\s_-]+", "_", title.strip().lower())
+
+
+def _find_header(path: Path, text: str, delimiters: str, columns: _Columns) -> tuple[str, int]:
+    """Return the delimiter and line of the first row that is most like the header."""
+    lines = ((number, line) for number, line in enumerate(io.StringIO(text), 1) if line.strip(' \n",;\t'))
+    candidates = []
+    for number, line in islice(lines, _MOST_TITLE_ROWS + 1):
+        for delimiter in delimiters:
+            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
+            candidates.append((columns.likeness(cells), -number, len(cells), delimiter))
+    if not candidates:
+        raise FileError(f"{path} is empty.")
+    likeness, negated_line, _, delimiter = max(candidates, key=lambda candidate: candidate[:3])
+    if not likeness:
+        raise FileError(
+            f"{path} has no header row. It needs: {', '.join(columns.required or columns.names)}."
+        )
+    return delimiter, -negated_line
+
+
+def _records(path: Path, text: str, delimiter: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
+    # Strict, so that a quote left open is an error and does not swallow the rows below it.
+    lines = islice(io.StringIO(text), first_line - 1, None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = first_line
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            if any(cells):
+                yield line, cells
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise FileError(
+            f"{path}, line {line}: this row is not valid CSV ({error}). Check its quotes."
+        ) from None

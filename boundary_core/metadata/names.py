@@ -1,0 +1,103 @@
+"""Names of people, groups, tenants, corpora and sources. They match whole, never in part."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from boundary_core.metadata.errors import Unreadable
+from boundary_core.metadata.fields import is_blank, is_null
+from boundary_core.metadata.splitting import split_names
+from boundary_core.metadata.stored import CACHE_SIZE, SHORT, plain, single, unflatten
+
+_EMAIL = re.compile(r"[^\s@|,;:<>()\[\]\\/=\"]++@[\w-]++(?:\.[\w-]++)*+")
+_GUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_EXACT_FLOATS = 2**53
+_LONGEST_ID = 10**40
+_SHORT_LIST = 4 * SHORT
+
+
+def canonical(name: str) -> str:
+    """Return the form in which names are compared: e-mail addresses and GUIDs in lower case."""
+    if "@" in name:
+        if _EMAIL.fullmatch(name):
+            return name.lower() if name.isascii() else "".join(map(_lower_if_reversible, name))
+    elif len(name) == 36 and _GUID.fullmatch(name):
+        return name.lower()
+    elif len(name) == 38 and name[0] + name[-1] == "{}" and _GUID.fullmatch(name, 1, 37):
+        return name[1:-1].lower()
+    return name
+
+
+def _lower_if_reversible(letter: str) -> str:
+    # Folding would give the Kelvin sign the mailbox of "k", and "ß" that of "ss".
+    lower = letter.lower()
+    return lower if len(lower) == 1 and lower.upper() == letter else letter
+
+
+def read_name(value: object) -> str:
+    """Return one canonical name, such as a tenant, a corpus or a source. Text is never split."""
+    if type(value) is str and len(value) <= SHORT:
+        return _cached_name(value)
+    return _one_name(value)
+
+
+def _one_name(value: object) -> str:
+    value = single(value)
+    if is_blank(value):
+        raise Unreadable("is blank")
+    return _name(value)
+
+
+def _name(value: object) -> str:
+    if isinstance(value, str):
+        return canonical(value.strip())
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise Unreadable("is not a name")
+    if abs(value) >= (_EXACT_FLOATS if isinstance(value, float) else _LONGEST_ID):
+        raise Unreadable("is a number too large to have been stored exactly")
+    if value != int(value):
+        raise Unreadable("is a fraction, not a name")  # 1.1 may have been 1.10
+    return str(int(value))
+
+
+def read_names(value: object, separator: str | None = None) -> frozenset[str]:
+    """Return the canonical names in a reader list. The items of a real list are never split.
+
+    `separator` is the only text at which a string is split, or "none" if it holds one name.
+    """
+    if type(value) is list:
+        try:
+            is_short = len(" ".join(value)) <= _SHORT_LIST
+        except TypeError:  # Not all text. 1, 1.0 and True would share a cache entry.
+            is_short = False
+        return _cached_items(tuple(value)) if is_short else _items(value)
+    value = plain(value)
+    if isinstance(value, str):
+        return (_cached_text if len(value) <= SHORT else _text)(value, separator)
+    return _items(value if isinstance(value, list) else [value])
+
+
+def _items(items: Iterable[object]) -> frozenset[str]:
+    names = set()
+    for item in map(plain, items):
+        if isinstance(item, list | dict):
+            raise Unreadable("is not a flat list of names")
+        if not is_null(item):
+            names.add(_name(item))
+    return frozenset(names)
+
+
+def _text(text: str, separator: str | None) -> frozenset[str]:
+    text = text.strip()
+    if is_blank(text):
+        return frozenset()
+    if (stored := unflatten(text)) is not None:
+        return _items(stored if isinstance(stored, list) else [stored])
+    return _items([text] if separator == "none" else split_names(text, separator))
+
+
+_cached_name = lru_cache(CACHE_SIZE)(_one_name)
+_cached_items = lru_cache(CACHE_SIZE)(_items)
+_cached_text = lru_cache(CACHE_SIZE)(_text)
