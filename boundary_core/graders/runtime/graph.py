@@ -4,6 +4,7 @@ The graph takes one unpadded sequence. Activations are quantised over the whole 
 one text's score would depend on its neighbours; on a CPU, batching gains nothing to make up for that.
 """
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from safetensors import safe_open
 
 from boundary_core.graders.runtime.spec import Head, ModelError
 
-_FAMILIES = ("bert", "roberta", "xlm-roberta")
+_FAMILIES = ("bert", "electra", "roberta", "xlm-roberta")
 _FUSED = "com.microsoft"
 # Without VNNI, x86 adds pairs of byte products in 16 bits, which weights of the full range overflow.
 _WEIGHT_RANGE = 63
@@ -41,14 +42,17 @@ class _Builder:
         self._tensors = tensors
         self._quantise = quantise
         stored = tensors.keys()
-        self._names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in stored}
+        self._names = {re.sub(r"^(bert|electra|roberta)\.", "", name): name for name in stored}
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
 
     def model(self, head: Head) -> ModelProto:
         hidden = self._embeddings()
-        for layer in range(self._config["num_hidden_layers"]):
-            hidden = self._layer(hidden, f"encoder.layer.{layer}")
+        layers = self._config["num_hidden_layers"]
+        for layer in range(layers):
+            # A classifier reads only the first token, so its last layer need not work out the others.
+            shortened = head == "classes" and layer == layers - 1
+            hidden = self._layer(hidden, f"encoder.layer.{layer}", first_token_only=shortened)
         self._nodes.append(helper.make_node("Identity", [self._head(hidden, head)], ["output"]))
         graph = helper.make_graph(
             self._nodes,
@@ -69,16 +73,19 @@ class _Builder:
         else:
             tokens = self._op("Gather", words, "ids")
         # RoBERTa counts positions from just after its padding token.
-        first = 0 if self._config["model_type"] == "bert" else self._config["pad_token_id"] + 1
+        first = self._config["pad_token_id"] + 1 if "roberta" in self._config["model_type"] else 0
         positions = self._weight("embeddings.position_embeddings.weight")[first:]
         used = self._op("Slice", positions, np.zeros(1, np.int64), self._op("Shape", "ids", start=1))
         types = self._op("Gather", self._weight("embeddings.token_type_embeddings.weight"), "types")
         return self._add_and_norm(self._op("Add", tokens, used), types, "embeddings.LayerNorm")
 
-    def _layer(self, hidden: str, name: str) -> str:
-        projections = [self._dense(hidden, f"{name}.attention.self.{p}") for p in ("query", "key", "value")]
+    def _layer(self, context: str, name: str, *, first_token_only: bool) -> str:
+        zero, one = np.zeros(1, np.int64), np.ones(1, np.int64)
+        hidden = self._op("Slice", context, zero, one, one) if first_token_only else context
+        query = self._dense(hidden, f"{name}.attention.self.query")
+        key, value = (self._dense(context, f"{name}.attention.self.{part}") for part in ("key", "value"))
         heads = self._config["num_attention_heads"]
-        attended = self._op("MultiHeadAttention", *projections, domain=_FUSED, num_heads=heads)
+        attended = self._op("MultiHeadAttention", query, key, value, domain=_FUSED, num_heads=heads)
         attended = self._dense(attended, f"{name}.attention.output.dense")
         hidden = self._add_and_norm(attended, hidden, f"{name}.attention.output.LayerNorm")
         wide = self._op("Gelu", self._dense(hidden, f"{name}.intermediate.dense"), domain=_FUSED)
@@ -96,7 +103,10 @@ class _Builder:
             ("pooler.dense", "classifier") if bert else ("classifier.dense", "classifier.out_proj")
         )
         first_token = self._op("Gather", hidden, np.array(0, np.int64), axis=1)
-        return self._exact_dense(self._op("Tanh", self._exact_dense(first_token, pooler)), classifier)
+        pooled = self._exact_dense(first_token, pooler)
+        electra = self._config["model_type"] == "electra"
+        active = self._op("Gelu", pooled, domain=_FUSED) if electra else self._op("Tanh", pooled)
+        return self._exact_dense(active, classifier)
 
     def _dense(self, source: str, name: str) -> str:
         if not self._quantise:
