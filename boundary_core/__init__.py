@@ -1,0 +1,52 @@
+"""Decides whether answering is permitted: ALLOW, REVIEW or STOP, with a reason and an audit record.
+
+Retrieved documents ≠ permission to answer. This system does not automate decisions.
+"""
+
+from boundary_core.checks.permission import Reach
+from boundary_core.decision import Decision
+from boundary_core.errors import AuditError, BoundaryError, MissingExtraError, PolicyError
+from boundary_core.evidence import Admitted, Evidence
+from boundary_core.findings import Finding
+from boundary_core.gate import Gate, Screening, boundary_gate
+from boundary_core.graders.base import Grader, Measurement, Span
+from boundary_core.hooks import ContextSource
+from boundary_core.policy import Policy
+from boundary_core.principal import Principal
+from boundary_core.reasons import Code, Status
+from boundary_core.release.generation import Provenance, Result
+from boundary_core.request import Options, Request
+from boundary_core.template import fill_rules
+from boundary_core.turn import Stream, Turn
+from boundary_core.version import __version__
+
+__all__ = [
+    "Admitted",
+    "AuditError",
+    "BoundaryError",
+    "Code",
+    "ContextSource",
+    "Decision",
+    "Evidence",
+    "Finding",
+    "Gate",
+    "Grader",
+    "Measurement",
+    "MissingExtraError",
+    "Options",
+    "Policy",
+    "PolicyError",
+    "Principal",
+    "Provenance",
+    "Reach",
+    "Request",
+    "Result",
+    "Screening",
+    "Span",
+    "Status",
+    "Stream",
+    "Turn",
+    "__version__",
+    "boundary_gate",
+    "fill_rules",
+]

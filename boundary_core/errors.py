@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -24,12 +26,14 @@ class FileError(BoundaryError, ValueError):
 class AuditError(BoundaryError):
     """A record could not be written, so nothing was generated or released."""
 
-    @property
+    @cached_property
     def decision(self) -> Decision:
-        """The `STOP.CHECK_FAILED` for an adapter to return in place of this error."""
+        """The `STOP.CHECK_FAILED` for an adapter to return in place of this error, which is logged."""
         from boundary_core.decision import unrecorded_stop
 
-        return unrecorded_stop()
+        decision = unrecorded_stop()
+        logging.getLogger("boundary_core").error("Request %s is stopped unrecorded. %s", decision.id, self)
+        return decision
 
 
 class MissingExtraError(BoundaryError, ImportError):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
+from types import MappingProxyType
 from typing import Any
 
 
@@ -20,6 +21,13 @@ class Evidence:
         # Named by content, since a position would tell the asker how many documents were withheld.
         if self.id in ("", None) and isinstance(self.text, str):
             object.__setattr__(self, "id", f"doc-{text_digest(self.text)[:10]}")
+
+
+class Admitted(tuple[Evidence, ...]):
+    """What a generator is given: the admitted documents, and what goes with them."""
+
+    context: tuple[Evidence, ...] = ()  # reference text from context sources
+    rules: Mapping[str, str] = MappingProxyType({})  # a person's rules, by id
 
 
 def text_digest(text: str) -> str:

@@ -107,7 +107,7 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             score_field="@search.score",
         ),
         "langchain-bedrock": _preset(
-            "No readers are supplied; your own attributes are under source_metadata, and no score reads as 0.",
+            "No readers are supplied; your own attributes are under source_metadata, and no score is 0.",
             source="source_metadata.x-amz-bedrock-kb-source-uri",
             score_field="score",
         ),

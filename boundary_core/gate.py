@@ -1,0 +1,252 @@
+"""The gate: judge, record, and only then, only on ALLOW, generate."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from time import time
+from typing import TYPE_CHECKING, Any, Unpack
+
+from boundary_core import hooks
+from boundary_core.audit import Recorder, to_log
+from boundary_core.checks.documents import shareable
+from boundary_core.checks.permission import Reach
+from boundary_core.decision import Decision
+from boundary_core.errors import PolicyError
+from boundary_core.findings import Finding, shown
+from boundary_core.graders.base import Grader
+from boundary_core.hearing import Hearings
+from boundary_core.hooks import Authorizer, Check, ContextSource, Hooks, ReleaseCheck
+from boundary_core.judge import Judge
+from boundary_core.policy import Policy
+from boundary_core.principal import Principal
+from boundary_core.record import provenance_of
+from boundary_core.release.generation import Envelope, Result
+from boundary_core.release.output import Tokenizer
+from boundary_core.release.tokens import count_tokens
+from boundary_core.request import Documents, Options, Retriever
+from boundary_core.steps import Hook, adrive, drive
+from boundary_core.telemetry import Telemetry
+from boundary_core.turn import Generate, Stream, Turn
+
+if TYPE_CHECKING:
+    from opentelemetry.metrics import MeterProvider
+    from opentelemetry.trace import TracerProvider
+
+    from boundary_core.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Screening:
+    """The outcome of judging a request before retrieval. Passing it permits nothing."""
+
+    decision: Decision | None  # the STOP or REVIEW, if there is one
+
+    @property
+    def passed(self) -> bool:
+        return self.decision is None
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+class Gate:
+    """Decides whether answering is permitted. One gate serves any number of threads and tasks.
+
+    STOP and REVIEW are returned, never raised. If a record cannot be written, `AuditError` is raised and
+    nothing is generated or released. Wherever `docs` is taken, a function from a question to documents
+    will do: it is called only once permission and the question have passed. Any function may be async.
+
+    Args:
+        policy: Fixed for the life of the gate.
+        audit: A database URL, a `Store`, or a function that is given each record as a line of JSON.
+        store: Where the register and the review queue are, if that is not `audit`.
+        graders: The host's own, under the names that the policy's `graders` section gives.
+        checks: Each is given the request and the admitted documents, and may return findings.
+        release_checks: Each is given those and the output, and withholds it by returning a finding.
+        authorizer: Is given the request and the documents, and returns a boolean for each.
+        context: Sources of reference text, by name.
+        lookup: A function for each source in the policy's `lookup` section.
+        tokenizer: Returns the count of tokens in a text, or the tokens.
+        timeout: The seconds allowed to each call of the host's graders, checks, sources and authorizer.
+        on_review: Is given the record of each REVIEW that no reviewer has settled.
+        on_violation: Is given the record of each corpus violation or agent out of bounds.
+        models: The folder of fetched models.
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        *,
+        audit: str | Store | Callable[[str], object] | None = None,
+        store: str | Store | None = None,
+        graders: Mapping[str, Grader] | None = None,
+        checks: Iterable[Check] = (),
+        release_checks: Iterable[ReleaseCheck] = (),
+        authorizer: Authorizer | None = None,
+        context: Mapping[str, ContextSource] | None = None,
+        lookup: Mapping[str, Retriever] | None = None,
+        tokenizer: Tokenizer = count_tokens,
+        timeout: float = 10.0,
+        on_review: Callable[[dict[str, Any]], object] | None = None,
+        on_violation: Callable[[dict[str, Any]], object] | None = None,
+        models: str | PathLike[str] | None = None,
+        tracer_provider: TracerProvider | None = None,
+        meter_provider: MeterProvider | None = None,
+    ) -> None:
+        if not isinstance(policy, Policy):
+            raise PolicyError(f"A gate needs a Policy, such as Policy.load(path), not {shown(policy)}.")
+        if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not 0 < timeout <= 86_400:
+            raise PolicyError(f"`timeout` must be a number of seconds above 0, not {shown(timeout)}.")
+
+        def optional(name: str, function: object) -> Hook | None:
+            return None if function is None else hooks.host_hook(name, function, timeout)
+
+        # Validated afresh: the caller's copy could be changed later, or have been built unchecked.
+        self._policy, policy = policy, Policy(**policy.to_dict())
+        ledger = None if audit is None or callable(audit) else _open("audit", audit)
+        self._store = ledger if store is None else _open("store", store)
+        if policy.registration and not self._store:
+            raise PolicyError("The policy has a `register`. Give the gate a database as `audit` or `store`.")
+        outside = Hooks(
+            graders=hooks.grader_hooks(policy, graders or {}, Path(models) if models else None, timeout),
+            checks=hooks.check_hooks("checks", checks, timeout),
+            authorizer=optional("authorizer", authorizer),
+            context=hooks.context_hooks(context or {}, timeout),
+            lookup=hooks.lookup_hooks(policy, lookup or {}, timeout),
+            register=self._store and Hook("register", self._store.register.entries),
+            resolution=self._store and Hook("reviews", self._store.reviews.resolution),
+        )
+        for database in {ledger, self._store} - {None}:
+            assert database
+            database.keep_policy(policy)
+        recorder = Recorder(
+            policy,
+            provenance_of(policy, outside),
+            ledger.append if ledger else audit if callable(audit) else to_log,
+            self._store,
+            Telemetry(policy, tracer_provider, meter_provider),
+            optional("on_review", on_review),
+            optional("on_violation", on_violation),
+        )
+        self._judge = Judge(policy, outside)
+        self._hear = Hearings(self._judge, recorder)
+        last_checks = hooks.check_hooks("release_checks", release_checks, timeout)
+        self._envelope = Envelope(
+            policy, last_checks, hooks.host_hook("tokenizer", tokenizer, None).function, recorder
+        )
+
+    @property
+    def policy(self) -> Policy:
+        return self._policy
+
+    @property
+    def store(self) -> Store | None:
+        return self._store
+
+    def check(self, query: str, docs: Documents | Retriever, **options: Unpack[Options]) -> Decision:
+        """Decide and record. Whoever generates after this is not held to the purpose's budget."""
+        return drive(self._hear.decide(query, docs, options))[1]
+
+    async def acheck(self, query: str, docs: Documents | Retriever, **options: Unpack[Options]) -> Decision:
+        return (await adrive(self._hear.decide(query, docs, options)))[1]
+
+    def run(
+        self, query: str, docs: Documents | Retriever, generate: Generate, **options: Unpack[Options]
+    ) -> Result:
+        """Decide, record, call `generate(query, evidence)` on ALLOW, and check what it returns."""
+        return self.begin(query, docs, **options).run(generate)
+
+    async def arun(
+        self, query: str, docs: Documents | Retriever, generate: Generate, **options: Unpack[Options]
+    ) -> Result:
+        return await (await self.abegin(query, docs, **options)).arun(generate)
+
+    def stream(
+        self, query: str, docs: Documents | Retriever, generate: Generate, **options: Unpack[Options]
+    ) -> Stream:
+        """As `run`, for a generator that yields text. The decision is made before this returns."""
+        return self.begin(query, docs, **options).stream(generate)
+
+    async def astream(
+        self, query: str, docs: Documents | Retriever, generate: Generate, **options: Unpack[Options]
+    ) -> Stream:
+        return (await self.abegin(query, docs, **options)).stream(generate)
+
+    def begin(self, query: str, docs: Documents | Retriever, **options: Unpack[Options]) -> Turn:
+        """The first half of `run`, for a host that decides in one place and generates in another."""
+        return Turn(self._envelope, *drive(self._hear.decide(query, docs, options)))
+
+    async def abegin(self, query: str, docs: Documents | Retriever, **options: Unpack[Options]) -> Turn:
+        return Turn(self._envelope, *await adrive(self._hear.decide(query, docs, options)))
+
+    def screen(self, query: str, **options: Unpack[Options]) -> Screening:
+        """Judge permission and the question alone, before retrieval or any model."""
+        return Screening(drive(self._hear.screen(query, options)))
+
+    async def ascreen(self, query: str, **options: Unpack[Options]) -> Screening:
+        return Screening(await adrive(self._hear.screen(query, options)))
+
+    def readmit(self, docs: Documents, **options: Unpack[Options]) -> list[bool]:
+        """For each document behind an earlier answer, whether it may still be used for this principal."""
+        return drive(self._hear.readmit(docs, options))
+
+    async def areadmit(self, docs: Documents, **options: Unpack[Options]) -> list[bool]:
+        return await adrive(self._hear.readmit(docs, options))
+
+    def refuse(self, query: object, finding: Finding, **options: Unpack[Options]) -> Decision:
+        """Record a refusal that only the host can see the cause of, such as an answer with no retrieval."""
+        return drive(self._hear.refuse(query, finding, options))
+
+    async def arefuse(self, query: object, finding: Finding, **options: Unpack[Options]) -> Decision:
+        return await adrive(self._hear.refuse(query, finding, options))
+
+    def reach(self, principal: Principal | None, purpose: str = "answer") -> Reach:
+        """What the grants cover now, for a filter on retrieval. This is not a decision."""
+        return self._judge.permissions.reach(principal, purpose, time())[0]
+
+    def shareable(self, metadata: Mapping[str, Any]) -> dict[str, Any]:
+        """A copy of a document's metadata without the fields that the policy keeps out of prompts."""
+        return shareable(metadata, self._judge.documents.private_fields)
+
+    def has_release_rules(self, purpose: str = "answer") -> bool:
+        """Whether an output for this purpose must pass through the gate before it leaves."""
+        rules = self._envelope.purpose(purpose)
+        return bool(rules.max_tokens or rules.citations or self._envelope.checks)
+
+
+def _open(keyword: str, given: object) -> Store:
+    from boundary_core.store import Store
+
+    if not isinstance(given, str | Store):
+        raise PolicyError(f"`{keyword}` cannot be {shown(given)}. A database is a URL: sqlite:///boundary.db")
+    return Store(given) if isinstance(given, str) else given
+
+
+def boundary_gate(
+    query: str,
+    docs: Documents,
+    permission: bool | None = None,
+    is_decision_request: bool | None = None,
+    adapter_suggestion: str | None = None,
+    audit: str | Store | Callable[[str], object] | None = None,
+) -> Decision:
+    """The gate in one call, under the policy `version: 1`: the host alone says who has permission."""
+    gate = (
+        _bare_gate(audit) if audit is None or isinstance(audit, str) else Gate(Policy(version=1), audit=audit)
+    )
+    return gate.check(
+        query,
+        docs,
+        permission_to_answer=permission,
+        is_decision_request=is_decision_request,
+        adapter_suggestion=adapter_suggestion,
+    )
+
+
+@cache
+def _bare_gate(audit: str | None) -> Gate:
+    return Gate(Policy(version=1), audit=audit)

@@ -1,0 +1,71 @@
+"""An operator's phrases. They are not regular expressions, so none can run away."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+# Scripts written without spaces are matched character by character.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+"
+_DROPPED = frozenset(("Mn", "Mc", "Cf"))
+
+Phrase = tuple[tuple[str, ...], ...]  # runs of adjacent words, with a gap between one run and the next
+
+
+def _fold(text: str) -> str:
+    """Drop case, accents, width and invisible characters."""
+    if text.isascii():
+        return text.lower()
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    kept = "".join(c for c in letters if unicodedata.category(c) not in _DROPPED)
+    return unicodedata.normalize("NFC", kept)
+
+
+def words(text: str) -> list[str]:
+    return re.findall(_WORD, _fold(text))
+
+
+def parse_phrase(text: str) -> Phrase:
+    folded = _fold(text)
+    if re.search(r"[\\|^\[\]]|\.[*+]|\(\?|(?<!\w)\*|\*\w", folded):
+        raise ValueError(
+            f"{text!r} looks like a regular expression. Write words, `word*` for a prefix and `...` for a gap"
+        )
+    runs = tuple(tuple(re.findall(f"(?:{_WORD})\\*?", run)) for run in folded.split("..."))
+    if not all(runs):
+        raise ValueError(f"{text!r} needs a word, and one on each side of every `...`")
+    return runs
+
+
+class PhraseSet:
+    def __init__(self, phrases: Iterable[str]) -> None:
+        self._phrases = {text: parse_phrase(text) for text in phrases}
+
+    def __bool__(self) -> bool:
+        return bool(self._phrases)
+
+    def found_in(self, text: str) -> str | None:
+        """The first phrase that the text holds."""
+        said = words(text)
+        return next((name for name, runs in self._phrases.items() if _holds(said, runs)), None)
+
+    def is_all_of(self, text: str) -> bool:
+        """Whether the text is one of the phrases and nothing more."""
+        said = words(text)
+        return any(sum(map(len, runs)) == len(said) and _holds(said, runs) for runs in self._phrases.values())
+
+
+def _holds(said: Sequence[str], runs: Phrase) -> bool:
+    # The earliest place for each run leaves the most room for the next, so nothing is tried twice.
+    position = 0
+    for run in runs:
+        starts = range(position, len(said) - len(run) + 1)
+        start = next((at for at in starts if all(_fits(said[at + n], w) for n, w in enumerate(run))), None)
+        if start is None:
+            return False
+        position = start + len(run)
+    return True
+
+
+def _fits(word: str, wanted: str) -> bool:
+    return word.startswith(wanted[:-1]) if wanted[-1] == "*" else word == wanted

@@ -1,0 +1,156 @@
+"""The `question`, `evidence`, `graders` and `lookup` sections: thresholds on what is measured."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, StrictFloat, StrictStr, model_validator
+
+from boundary_core.phrases import parse_phrase
+from boundary_core.policy.base import Count, Fraction, Name, Names, Section, SomeNames, Text, shorthand
+from boundary_core.policy.permission import Who
+from boundary_core.reasons import Code
+
+ReviewOrStop = Literal["review", "stop"]
+
+
+def _phrase(text: str) -> str:
+    parse_phrase(text)
+    return text
+
+
+Phrases = tuple[Annotated[StrictStr, AfterValidator(_phrase)], ...]
+
+
+class Decisions(Section):
+    use: Literal["builtin", "model", "host"] = "builtin"
+    """With `host`, every request must carry `is_decision_request`."""
+    threshold: Fraction = 0.5
+    stop: tuple[Text, ...] = ()
+    """Your own examples of requests for a decision."""
+    allow: tuple[Text, ...] = ()
+    """Your own examples of questions that only ask for information."""
+
+
+class Scope(Section):
+    examples: tuple[Text, ...]
+    """Questions in scope: a list, or a file with one a line, relative to the policy."""
+    use: Literal["model", "lexical"] = "model"
+    threshold: Fraction = 0.5
+
+    @model_validator(mode="after")
+    def _has_examples(self) -> Self:
+        if not self.examples:
+            raise ValueError("holds no example questions")
+        return self
+
+
+class Greeting(Section):
+    phrases: Phrases
+    """Messages that are a greeting and nothing else."""
+    reply: Text
+
+
+class Question(Section):
+    decisions: Annotated[Decisions, shorthand("use", Decisions)] = Decisions.model_construct()
+    on_unsupported_language: ReviewOrStop = "review"
+    scope: Scope | None = None
+    unsafe: Phrases = ()
+    """Phrases that stop a question. `word*` is a prefix, and `...` is a gap."""
+    discretion: Phrases = ()
+    """Phrases that leave a question to a person."""
+    on_discretion: ReviewOrStop = "review"
+    greeting: Greeting | None = None
+
+
+class Bounds(Section):
+    """Retrieval scores have no natural threshold or direction, so there is no default."""
+
+    at_least: StrictFloat | Name | None = None
+    at_most: StrictFloat | Name | None = None
+    """For a distance."""
+    field: Name | None = None
+    """Where the score is, if it is in the metadata."""
+    words: SomeNames = ("LOW", "MEDIUM", "HIGH", "VERY_HIGH")
+    """The scale of a score that is a word, from lowest to highest."""
+
+    @model_validator(mode="after")
+    def _has_a_bound(self) -> Self:
+        bounds = [bound for bound in (self.at_least, self.at_most) if bound is not None]
+        if not bounds:
+            raise ValueError("needs `at_least` for a similarity, or `at_most` for a distance")
+        for bound in bounds:
+            if isinstance(bound, str) and bound not in self.words:
+                raise ValueError(f"{bound!r} is neither a number nor one of {', '.join(self.words)}")
+        if len({type(bound) for bound in bounds}) > 1:
+            raise ValueError("cannot mix a word with a number")
+        return self
+
+
+class Sufficiency(Section):
+    use: Literal["lexical", "model"]
+    threshold: Fraction = 0.5
+    review_below: Fraction | None = None
+    """A score from the threshold up to this goes to a person."""
+
+    @model_validator(mode="after")
+    def _band_is_above_threshold(self) -> Self:
+        if self.review_below is not None and self.review_below <= self.threshold:
+            raise ValueError("`review_below` must be above `threshold`")
+        return self
+
+
+class Conflict(Section):
+    use: Literal["model"]
+    threshold: Fraction = 0.5
+
+
+class Inference(Section):
+    description: Text
+    """What may be inferred, in words that a reviewer can check."""
+    questions: Phrases = ()
+    """Phrases of the questions that the rule covers. Left out, it covers all."""
+
+
+class EvidenceRules(Section):
+    score: Bounds | None = None
+    facts: Names = ()
+    """Metadata fields on which the admitted documents must agree."""
+    min_sources: Count = 1
+    sufficiency: Annotated[Sufficiency, shorthand("use", Sufficiency)] | None = None
+    conflict: Annotated[Conflict, shorthand("use", Conflict)] | None = None
+    on_conflict: ReviewOrStop = "review"
+    inference: dict[Name, Inference] = {}  # noqa: RUF012  # pydantic copies defaults
+
+
+class HostGrader(Section):
+    """The threshold for a grader that the host passes to the gate under this name."""
+
+    of: Literal["question", "evidence"] = "question"
+    """A grader of the question runs before retrieval and sees no document."""
+    at_least: StrictFloat | None = None
+    at_most: StrictFloat | None = None
+    otherwise: Code
+    """The STOP or REVIEW code for a score outside the bounds."""
+
+    @model_validator(mode="after")
+    def _can_only_refuse(self) -> Self:
+        if self.at_least is None and self.at_most is None:
+            raise ValueError("needs `at_least` or `at_most`")
+        if self.otherwise is Code.ALLOW:
+            raise ValueError("`otherwise` must be a STOP or REVIEW code")
+        return self
+
+
+class LookupSource(Section):
+    """Stands in for the metadata that a looked-up passage does not have."""
+
+    name: Name
+    readers: Who
+    corpus: Name | None = None
+
+
+class Lookup(Section):
+    sources: tuple[LookupSource, ...]
+    """Tried in this order, once the asker has accepted."""
+    offer: Text = "The documents do not cover that. Do you want it looked up?"
+    marker: Text = "Looked up:"
+    """Begins an answer that rests on a lookup."""

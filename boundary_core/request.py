@@ -1,0 +1,195 @@
+"""Step 1: the form and size of a request."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from numbers import Number
+from typing import Any, Literal, TypedDict
+
+from boundary_core import limits
+from boundary_core.errors import suggestion
+from boundary_core.evidence import Evidence
+from boundary_core.findings import shown
+from boundary_core.principal import Principal
+
+Documents = Iterable[Evidence | Mapping[str, Any]]
+Retriever = Callable[[str], Documents | Awaitable[Documents]]
+Rewriter = Callable[[str], str | Awaitable[str]]
+Supervision = Literal["OPEN", "CLOSED", "UNCERTAIN"]
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `Gate.check` and its kin. They come from the host, never from the asker."""
+
+    principal: Principal | None
+    purpose: str
+    permission_to_answer: bool | None
+    is_decision_request: bool | None
+    adapter_suggestion: str | None
+    session_id: str | None
+    rewrite: str | Rewriter | None  # a follow-up in standalone form, or the function that makes it
+    confidence: float | None
+    supervision: Supervision | None
+    rules: Mapping[str, str] | None  # a person's rules for the response, by id
+    accept_lookup: bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A request whose form has been checked."""
+
+    query: str = ""
+    principal: Principal | None = None
+    purpose: str = "answer"
+    permission_to_answer: bool | None = None
+    is_decision_request: bool | None = None
+    adapter_suggestion: str | None = None
+    session_id: str | None = None
+    rewrite: str | Rewriter | None = None
+    confidence: float | None = None
+    supervision: Supervision | None = None
+    rules: Mapping[str, str] | None = None
+    accept_lookup: bool | None = None
+
+
+class Malformed(Exception):
+    """Names the field at fault. `private` adds what only the record may hold."""
+
+    def __init__(self, message: str, private: str = "") -> None:
+        super().__init__(message)
+        self.private = private
+
+
+def read_request(query: object, options: Mapping[str, Any]) -> tuple[Request, list[str]]:
+    """Return the well-formed part of a request, for its record, and what is wrong with the rest."""
+    fields: dict[str, Any] = {}
+    faults = []
+    if fault := question_fault(query):
+        faults.append(f"`query` {fault}.")
+    else:
+        fields["query"] = query
+    for key, value in options.items():
+        if key not in _FORMS:
+            faults.append(f"{shown(key)} is not a keyword of a request.{suggestion(key, _FORMS)}")
+        elif value is not None or key == "purpose":
+            fits, form = _FORMS[key]
+            if fits(value):
+                fields[key] = dict(value) if key == "rules" else value
+            else:
+                faults.append(f"`{key}` must be {form}, not {shown(value)}.")
+    return Request(**fields), faults
+
+
+def question_fault(query: object) -> str | None:
+    if not isinstance(query, str):
+        return f"must be text, not {type(query).__name__}"
+    if len(query) > limits.QUESTION_CHARACTERS:
+        return f"is longer than {limits.QUESTION_CHARACTERS:,} characters"
+    return "is blank" if not query or query.isspace() else None
+
+
+def _is_name(value: object) -> bool:
+    return isinstance(value, str) and 0 < len(value) <= limits.NAME_CHARACTERS
+
+
+def _is_rules(value: object) -> bool:
+    return (
+        isinstance(value, Mapping)
+        and all(_is_name(name) and not question_fault(text) for name, text in value.items())
+        and sum(map(len, value.values())) <= limits.DOCUMENT_CHARACTERS
+    )
+
+
+_NAME = (_is_name, f"text of 1 to {limits.NAME_CHARACTERS:,} characters")
+_FLAG = (lambda value: value is True or value is False, "True or False")
+_FORMS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "principal": (lambda value: isinstance(value, Principal), "a Principal"),
+    "purpose": _NAME,
+    "permission_to_answer": _FLAG,
+    "is_decision_request": _FLAG,
+    "adapter_suggestion": _NAME,
+    "session_id": _NAME,
+    "rewrite": (lambda value: callable(value) or not question_fault(value), "a question or a function"),
+    "confidence": (
+        lambda value: isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1,
+        "a number from 0 to 1",
+    ),
+    "supervision": (
+        lambda value: isinstance(value, str) and value in ("OPEN", "CLOSED", "UNCERTAIN"),
+        "OPEN, CLOSED or UNCERTAIN",
+    ),
+    "rules": (_is_rules, "a mapping from a rule's id to its text"),
+    "accept_lookup": _FLAG,
+}
+
+_DOCUMENT_KEYS = frozenset(("id", "text", "metadata", "score"))
+_SCALARS = frozenset((str, int, float, bool, type(None), date, datetime))
+
+
+def read_documents(docs: Any) -> list[Evidence]:
+    """Return the documents as `Evidence`, or raise `Malformed`. Stops reading at the first limit."""
+    if isinstance(docs, str | bytes | Mapping) or not isinstance(docs, Iterable):
+        raise Malformed(f"`docs` must be a list of documents, not {type(docs).__name__}.")
+    documents: list[Evidence] = []
+    characters, room = 0, limits.METADATA_VALUES
+    for position, given in enumerate(docs):
+        try:
+            document = _read_document(given)
+            room = _spend(document.metadata.values(), room, 1)
+        except Malformed as fault:
+            # The position stays in the record: it would tell the asker how much was retrieved.
+            raise Malformed(f"In `docs`, {fault}.", f"Document {position + 1}. {fault.private}") from None
+        documents.append(document)
+        characters += len(document.text)
+        if position >= limits.DOCUMENTS:
+            raise Malformed(f"`docs` holds more than {limits.DOCUMENTS:,} documents.")
+        if characters > limits.REQUEST_CHARACTERS:
+            raise Malformed(f"`docs` holds more than {limits.REQUEST_CHARACTERS:,} characters.")
+    return documents
+
+
+def _read_document(given: object) -> Evidence:
+    if isinstance(given, Evidence):
+        document = given
+    elif isinstance(given, dict | Mapping):
+        if not given.keys() <= _DOCUMENT_KEYS:
+            key = next(key for key in given if key not in _DOCUMENT_KEYS)
+            raise Malformed(f"{shown(key)} is not one of the keys id, text, metadata and score")
+        name, metadata = given.get("id"), given.get("metadata")
+        document = Evidence(
+            id=str(name) if type(name) is int else "" if name is None else name,
+            text=given.get("text"),  # type: ignore[arg-type]  # checked below
+            metadata={} if metadata is None else metadata,
+            score=given.get("score"),
+        )
+    else:
+        raise Malformed(f"a document must be Evidence or a dict, not {type(given).__name__}")
+    if not isinstance(document.text, str):
+        raise Malformed(f"`text` must be text, not {type(document.text).__name__}")
+    if len(document.text) > limits.DOCUMENT_CHARACTERS:
+        raise Malformed(f"`text` is longer than {limits.DOCUMENT_CHARACTERS:,} characters")
+    if not isinstance(document.id, str) or len(document.id) > limits.NAME_CHARACTERS:
+        raise Malformed(f"`id` must be {_NAME[1]}", f"It is {shown(document.id)}.")
+    if not isinstance(document.metadata, dict | Mapping):
+        raise Malformed(f"`metadata` must be a mapping, not {type(document.metadata).__name__}")
+    score = document.score
+    if score is not None and (isinstance(score, bool) or not isinstance(score, float | str | Number)):
+        raise Malformed(f"`score` must be a number, not {type(score).__name__}")
+    return document
+
+
+def _spend(values: Iterable[Any], room: int, depth: int) -> int:
+    """Count metadata values against `room`. The depth limit also ends a cycle."""
+    if depth > limits.METADATA_DEPTH:
+        raise Malformed(f"`metadata` is nested more than {limits.METADATA_DEPTH} deep")
+    for value in values:
+        room -= 1
+        if type(value) in _SCALARS:
+            continue
+        if isinstance(value, (list, tuple, set, frozenset)):
+            room = _spend(value, room, depth + 1)
+        elif isinstance(value, Mapping):
+            room = _spend(value.values(), room, depth + 1)
+    if room < 0:
+        raise Malformed(f"`metadata` holds more than {limits.METADATA_VALUES:,} values")
+    return room
