@@ -1,0 +1,59 @@
+"""Which earlier answers a model may see again. Each carries a stamp: whose it is, and what it rests on."""
+
+import json
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+from typing import Any, TypedDict
+
+from boundary_core import Evidence, Principal
+
+STAMP_KEY = "boundary_gate"
+
+
+class Stamp(TypedDict):
+    """JSON values, so that any chat store can keep it. It holds metadata, and no document text."""
+
+    owner: str
+    sources: list[dict[str, Any]]
+
+
+def owner_of(principal: Principal | None) -> str:
+    """Groups and roles may change between turns, so they name only a principal that has no other name."""
+    who = principal or Principal()
+    names = [who.id or who.email, who.tenant, who.agent] if who.id or who.email else who.to_dict()
+    return sha256(json.dumps(names, sort_keys=True).encode()).hexdigest()
+
+
+def stamp(principal: Principal | None, evidence: Iterable[Evidence], replayed: Iterable[Stamp]) -> Stamp:
+    """An answer also rests on the sources of every earlier answer that the model was shown."""
+    sources: list[Any] = [{"id": document.id, "metadata": dict(document.metadata)} for document in evidence]
+    sources += (source for earlier in replayed for source in earlier["sources"])
+    distinct = dict.fromkeys(json.dumps(source, default=_as_json, skipkeys=True) for source in sources)
+    return {"owner": owner_of(principal), "sources": [*map(json.loads, distinct)]}
+
+
+class History:
+    """Pass `documents` to `Gate.readmit`, and its reply to `replayable`."""
+
+    def __init__(self, stamps: Sequence[Any], principal: Principal | None) -> None:
+        owner = owner_of(principal)
+        # An answer with no stamp, or with another person's, is never replayed.
+        self._keys = [
+            [*map(json.dumps, given["sources"])]
+            if isinstance(given, dict) and given.get("owner") == owner
+            else None
+            for given in stamps
+        ]
+        self._distinct = [*dict.fromkeys(key for keys in self._keys for key in keys or ())]
+
+    @property
+    def documents(self) -> list[dict[str, Any]]:
+        return [{"text": "(the source of an earlier answer)", **json.loads(key)} for key in self._distinct]
+
+    def replayable(self, readmitted: Sequence[bool]) -> list[bool]:
+        usable = {key for key, admitted in zip(self._distinct, readmitted, strict=True) if admitted}
+        return [keys is not None and usable.issuperset(keys) for keys in self._keys]
+
+
+def _as_json(value: object) -> object:
+    return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)

@@ -1,0 +1,25 @@
+"""The `boundary-gate` command. Exit 0: done, STOP included. 1: a check failed. 2: a wrong call or file."""
+
+import os
+import pkgutil
+import sys
+from importlib import import_module
+
+from boundary_core.cli.app import app
+from boundary_core.cli.terminal import complain
+from boundary_core.errors import BoundaryError
+
+for _module in pkgutil.iter_modules(__path__):
+    if _module.name != "__main__":
+        import_module(f"{__name__}.{_module.name}")
+
+
+def main() -> None:
+    try:
+        app(prog_name="boundary-gate")
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (BoundaryError, OSError) as error:
+        complain(str(error))
+        sys.exit(2)

@@ -1,0 +1,3 @@
+from boundary_core.cli import main
+
+main()
