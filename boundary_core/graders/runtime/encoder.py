@@ -63,7 +63,7 @@ class Encoder:
         # "[SEP]" or "</s>" in somebody's text is text.
         self._tokenizer.encode_special_tokens = True
         # Where this model's special tokens go, learnt from texts of one token.
-        self._single, self._pair = self._tokenizer.encode("a"), self._tokenizer.encode("a", "a")
+        self._single, self._pair = self._tokenizer.encode("in"), self._tokenizer.encode("in", "in")
 
     def tokenize(self, text: str) -> Encoding:
         """All of the text, with character offsets and without special tokens."""

@@ -67,7 +67,7 @@ def _convert(spec: ModelSpec, original: Path, built: Path) -> None:
     with models_extra():
         from tokenizers import Tokenizer
 
-        from boundary_core.graders.runtime.graph import build_graph
+        from boundary_core.graders.runtime.graphs import build_graph
 
     if spec.sha256 is not None:
         with (original / _WEIGHTS_FILE).open("rb") as weights:

@@ -10,8 +10,8 @@ from typing import Literal, get_args
 
 from boundary_core.errors import BoundaryError, MissingExtraError
 
-# One vector for a text, start and end logits for each token, or one logit for each class.
-Head = Literal["embedding", "span", "classes"]
+# One vector for a text; start and end logits for each token; a logit for each class, or for each first token.
+Head = Literal["embedding", "span", "classes", "reply"]
 
 GRAPH_FILE = "model.onnx"
 TOKENIZER_FILE = "tokenizer.json"

@@ -4,7 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
+from boundary_core.graders.base import Measurement
 from boundary_core.graders.sufficiency.terms import STOP_WORDS, fold, stem, terms, word_set
+
+NEAR_MISS = Measurement(0.2, detail="The question names a year, version or sequel that no passage names.")
 
 _CLAUSE = re.compile(r"[?!;\n]|[.,:]\s|\s(?=(?:and|but|so|if|because|since|what|how)\s)", re.IGNORECASE)
 _TOKEN = re.compile(r"[$€£¥#]?\d+(?:[.,:/-]\d+)*(?:[a-zA-Z]+|%)?|[^\W\d_]+")
