@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, cast
 
 from boundary_core import Options, Principal
 
@@ -16,7 +16,7 @@ def acting_as(principal: Principal | None, **options: Any) -> Iterator[None]:
 
     A plain thread does not inherit the block, and its requests have no principal.
     """
-    token = _options.set({"principal": principal, **options})  # type: ignore[typeddict-item]
+    token = _options.set(cast(Options, {"principal": principal, **options}))
     try:
         yield
     finally:
