@@ -39,11 +39,10 @@ def decode(data: bytes, name: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(path: Path, max_bytes: int | None = None) -> str:
-    """Return a file's text, as `decode` gives it."""
+def opened(path: Path) -> io.BufferedReader:
+    """Open a file's bytes, or raise a `FileError` that says why not."""
     try:
-        with path.open("rb") as file:
-            data = file.read(-1 if max_bytes is None else max_bytes + 1)
+        return path.open("rb")
     except FileNotFoundError:
         raise FileError(f"{path} does not exist.") from None
     except OSError as error:
@@ -51,6 +50,12 @@ def read_text(path: Path, max_bytes: int | None = None) -> str:
         raise FileError(f"{path} cannot be read: {cause}.") from None
     except ValueError:
         raise FileError(f"{str(path)!r} is not a file name.") from None
+
+
+def read_text(path: Path, max_bytes: int | None = None) -> str:
+    """Return a file's text, as `decode` gives it."""
+    with opened(path) as file:
+        data = file.read(-1 if max_bytes is None else max_bytes + 1)
     if max_bytes is not None and len(data) > max_bytes:
         raise FileError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
     return decode(data, str(path))

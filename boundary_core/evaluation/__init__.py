@@ -1,0 +1,1 @@
+"""What the commands work out: plain functions and values. Nothing here prints."""
