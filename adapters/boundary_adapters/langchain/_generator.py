@@ -1,0 +1,88 @@
+"""A runnable as the gate's generator: its reply becomes text, a stream of text, or one structured whole."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator
+from functools import reduce
+from itertools import chain
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import BaseMessage
+from langchain_core.output_parsers import BaseCumulativeTransformOutputParser
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence, RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.config import merge_configs
+
+
+def plain(reply: Any) -> Any:
+    """A message's text, without its other blocks. Anything else is left whole."""
+    return str(reply.text) if isinstance(reply, BaseMessage) else reply
+
+
+def added_up(chunks: Iterable[Any]) -> Any:
+    """The whole that chunks make. One that cannot be added replaces what came before, as in LangChain."""
+
+    def add(whole: Any, chunk: Any) -> Any:
+        try:
+            return whole + chunk
+        except TypeError:
+            return chunk
+
+    return reduce(add, chunks, None)
+
+
+def streams_drafts(runnable: Runnable[Any, Any]) -> bool:
+    """Whether each chunk is the whole output so far, as a JSON parser's is. Those must not be added up."""
+    match runnable:
+        case RunnableSequence(last=inner) | RunnableBindingBase(bound=inner):
+            return streams_drafts(inner)
+        case RunnableWithFallbacks(runnable=inner):
+            return streams_drafts(inner)
+    return isinstance(runnable, BaseCumulativeTransformOutputParser)
+
+
+class _Brake(BaseCallbackHandler):
+    """Ends the model's stream. On being closed, a step that follows a model reads the model to its end."""
+
+    run_inline = True
+    applied = False
+
+    def on_llm_new_token(self, *arguments: Any, **keywords: Any) -> None:
+        if self.applied:
+            raise GeneratorExit
+
+
+def stream(runnable: Runnable[Any, Any], inputs: Any, config: RunnableConfig) -> Any:
+    brake = _Brake()
+    chunks = runnable.stream(inputs, merge_configs(config, {"callbacks": [brake]}))
+    first = next(chunks, None)
+    if not isinstance(first, str | BaseMessage):
+        return added_up(chain([first], chunks))
+
+    def text() -> Iterator[Any]:
+        try:
+            yield plain(first)
+            yield from map(plain, chunks)
+        finally:
+            brake.applied = True
+            if hasattr(chunks, "close"):
+                chunks.close()
+
+    return text()
+
+
+async def astream(runnable: Runnable[Any, Any], inputs: Any, config: RunnableConfig) -> Any:
+    chunks = runnable.astream(inputs, config)
+    first = await anext(chunks, None)
+    if not isinstance(first, str | BaseMessage):
+        return added_up([first, *[chunk async for chunk in chunks]])
+
+    async def text() -> AsyncIterator[Any]:
+        try:
+            yield plain(first)
+            async for chunk in chunks:
+                yield plain(chunk)
+        finally:
+            if hasattr(chunks, "aclose"):
+                await chunks.aclose()
+
+    return text()

@@ -1,0 +1,54 @@
+"""What the asker gets, whole or in chunks that add up to the whole."""
+
+from typing import Any
+
+from langchain_core.runnables import AddableDict
+from pydantic_core import to_json
+
+from boundary_adapters._documents import for_asker
+from boundary_adapters.langchain._documents import Documents
+from boundary_core import Decision, Gate, Result
+
+
+class _Correction(AddableDict):
+    """Replaces what it is added to. Python asks a subclass on the right of `+` first."""
+
+    def __radd__(self, other: AddableDict) -> AddableDict:
+        return AddableDict({**other, **self})
+
+
+class Output:
+    def __init__(self, gate: Gate, documents: Documents) -> None:
+        self._gate, self._documents = gate, documents
+        self._announced = False
+
+    def whole(self, result: Result) -> dict[str, Any]:
+        return self._heading(result.decision) | _released(result)
+
+    def piece(self, decision: Decision, text: str) -> AddableDict:
+        """The next chunk. The first one carries the decision."""
+        heading = {} if self._announced else self._heading(decision)
+        self._announced = True
+        return AddableDict(heading, answer=text)
+
+    def ending(self, result: Result) -> AddableDict:
+        """The last chunk, once all of the answer's text has been sent."""
+        if not result.decision.allowed:
+            return (_Correction if self._announced else AddableDict)(self._heading(result.decision))
+        return AddableDict(self.piece(result.decision, "") | _released(result), answer="")
+
+    def _heading(self, decision: Decision) -> dict[str, Any]:
+        return {
+            "decision": for_asker(self._gate, decision),
+            "answer": "" if decision.allowed else decision.guidance,
+            "documents": [*self._documents.passages(decision.evidence)],
+        }
+
+
+def _released(result: Result) -> dict[str, Any]:
+    if result.provenance is None:
+        return {}
+    if isinstance(result.answer, str):
+        return {"answer": result.answer, "provenance": result.provenance}
+    text = to_json(result.answer).decode()
+    return {"answer": text, "structured": result.answer, "provenance": result.provenance}

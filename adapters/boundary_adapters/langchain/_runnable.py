@@ -1,0 +1,191 @@
+"""A chain that owns retrieval and generation, and returns STOP and REVIEW as values."""
+
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import aclosing
+from copy import copy
+from inspect import iscoroutinefunction, signature
+from typing import Any, Self
+
+from langchain_core.runnables import AddableDict, Runnable, RunnableBinding, RunnableConfig, RunnableLambda
+from langchain_core.runnables.base import coerce_to_runnable
+from langchain_core.runnables.config import ensure_config
+
+from boundary_adapters.langchain._config import options_from
+from boundary_adapters.langchain._exchange import Exchange, Parts
+from boundary_adapters.langchain._generator import added_up
+from boundary_core import AuditError, Gate, Options, Result, Turn
+
+Input = str | Mapping[str, Any]
+Step = Runnable[Any, Any] | Callable[..., Any]
+
+
+class GatedRunnable(Runnable[Input, dict[str, Any]]):
+    """Retrieves, asks the gate, and calls `generate` only on ALLOW, with the admitted documents.
+
+    The principal and the other keywords of `Gate.check` go in `config["configurable"]`. The output holds
+    "decision", "answer" and "documents"; a released answer adds "provenance", and "structured" if it is not
+    text. On STOP and REVIEW, "answer" is the guidance.
+
+    Args:
+        gate: Decides and records.
+        generate: Is given "question" and "context", and "reference" and "rules" where there are any.
+        retriever: Is given the question. A function that has a `principal` parameter is given that too.
+            Left out, the input is `{"question": ..., "context": [Document, ...]}`.
+    """
+
+    def __init__(self, gate: Gate, *, generate: Step, retriever: Step | None = None) -> None:
+        if not isinstance(gate, Gate):
+            raise TypeError(f"{type(self).__name__} needs a Gate, not {type(gate).__name__}.")
+        searcher = None if retriever is None else _as_retriever(retriever)
+        self._parts = Parts(gate, searcher, coerce_to_runnable(generate))
+
+    def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> dict[str, Any]:
+        config, options = _settle(config)
+        return self._call_with_config(self._invoke, input, config, options=options)  # type: ignore[arg-type]
+
+    async def ainvoke(
+        self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> dict[str, Any]:
+        config, options = _settle(config)
+        return await self._acall_with_config(self._ainvoke, input, config, options=options)  # type: ignore[arg-type]
+
+    def stream(
+        self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Iterator[dict[str, Any]]:
+        return self.transform(iter([input]), config)
+
+    def astream(
+        self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[dict[str, Any]]:
+        async def once() -> AsyncIterator[Input]:
+            yield input
+
+        return self.atransform(once(), config)
+
+    # These are not generators, so the principal is read at the call and not at the first chunk.
+    def transform(
+        self, input: Iterator[Input], config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Iterator[dict[str, Any]]:
+        config, options = _settle(config)
+        return self._transform_stream_with_config(input, self._stream, config, options=options)  # type: ignore[arg-type]
+
+    def atransform(
+        self, input: AsyncIterator[Input], config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[dict[str, Any]]:
+        config, options = _settle(config)
+        return self._atransform_stream_with_config(input, self._astream, config, options=options)  # type: ignore[arg-type]
+
+    def with_fallbacks(self, fallbacks: Sequence[Runnable[Any, Any]], **keywords: Any) -> Self:  # type: ignore[override]
+        """Fall back inside the gate: a fallback replaces `generate`, and is given what that was given."""
+        return self._generating_with(
+            self._parts.generate.with_fallbacks([*map(self._as_generator, fallbacks)], **keywords)
+        )
+
+    def with_retry(self, **keywords: Any) -> Self:
+        """Retry `generate` alone, under the one decision."""
+        return self._generating_with(self._parts.generate.with_retry(**keywords))
+
+    def with_config(self, config: RunnableConfig | None = None, **kwargs: Any) -> Runnable[Any, Any]:
+        return _Configured(bound=self).with_config(config, **kwargs)
+
+    def _generating_with(self, generate: Runnable[dict[str, Any], Any]) -> Self:
+        changed = copy(self)
+        changed._parts = self._parts._replace(generate=generate)
+        return changed
+
+    def _as_generator(self, fallback: Runnable[Any, Any]) -> Runnable[Any, Any]:
+        if not isinstance(fallback, GatedRunnable):
+            return coerce_to_runnable(fallback)
+        if fallback._parts.gate is not self._parts.gate:
+            raise TypeError("A fallback runs under this chain's gate, so it cannot have a gate of its own.")
+        return fallback._parts.generate
+
+    def _exchange(self, given: object, options: Options, config: RunnableConfig) -> Exchange:
+        return Exchange(self._parts, given, options, config)
+
+    def _invoke(self, given: Input, config: RunnableConfig, options: Options) -> dict[str, Any]:
+        exchange = self._exchange(given, options, config)
+        try:
+            turn = exchange.begin()
+            result = turn.run(exchange.generate) if isinstance(turn, Turn) else Result(turn)
+        except AuditError as error:  # Raised, it would set off the host's fallbacks.
+            result = Result(error.decision)
+        exchange.end(result)
+        return exchange.output.whole(result)
+
+    async def _ainvoke(self, given: Input, config: RunnableConfig, options: Options) -> dict[str, Any]:
+        exchange = self._exchange(given, options, config)
+        try:
+            turn = await exchange.abegin()
+            result = await turn.arun(exchange.agenerate) if isinstance(turn, Turn) else Result(turn)
+        except AuditError as error:
+            result = Result(error.decision)
+        await exchange.aend(result)
+        return exchange.output.whole(result)
+
+    def _stream(
+        self, chunks: Iterator[Input], config: RunnableConfig, options: Options
+    ) -> Iterator[dict[str, Any]]:
+        exchange = self._exchange(_whole_input(chunks), options, config)
+        try:
+            turn = exchange.begin()
+            if isinstance(turn, Turn):
+                stream = turn.stream(exchange.stream)
+                try:
+                    yield from exchange.opening(stream.decision)
+                    for text in stream:
+                        yield exchange.output.piece(stream.decision, text)
+                finally:
+                    stream.close()
+            result = stream.result if isinstance(turn, Turn) else Result(turn)
+        except AuditError as error:
+            result = Result(error.decision)
+        exchange.end(result)
+        yield exchange.output.ending(result)
+
+    async def _astream(
+        self, chunks: AsyncIterator[Input], config: RunnableConfig, options: Options
+    ) -> AsyncIterator[dict[str, Any]]:
+        exchange = self._exchange(_whole_input([chunk async for chunk in chunks]), options, config)
+        try:
+            turn = await exchange.abegin()
+            if isinstance(turn, Turn):
+                async with aclosing(turn.stream(exchange.astream)) as stream:
+                    for chunk in exchange.opening(stream.decision):
+                        yield chunk
+                    async for text in stream:
+                        yield exchange.output.piece(stream.decision, text)
+            result = stream.result if isinstance(turn, Turn) else Result(turn)
+        except AuditError as error:
+            result = Result(error.decision)
+        await exchange.aend(result)
+        yield exchange.output.ending(result)
+
+
+class _Configured(RunnableBinding[Any, Any]):
+    """Keeps fallbacks inside the gate after `with_config`."""
+
+    def with_fallbacks(self, fallbacks: Sequence[Runnable[Any, Any]], **keywords: Any) -> Self:  # type: ignore[override]
+        return self.model_copy(update={"bound": self.bound.with_fallbacks(fallbacks, **keywords)})
+
+
+def _settle(config: RunnableConfig | None) -> tuple[RunnableConfig, Options]:
+    config = ensure_config(config)
+    return config, options_from(config["configurable"])
+
+
+def _whole_input(chunks: Iterable[Input]) -> object:
+    return added_up(AddableDict(chunk) if isinstance(chunk, dict) else chunk for chunk in chunks)
+
+
+def _as_retriever(retriever: Step) -> Runnable[str, Any]:
+    if isinstance(retriever, Runnable) or "principal" not in signature(retriever).parameters:
+        return coerce_to_runnable(retriever)
+
+    def search(question: str, config: RunnableConfig) -> Any:
+        return retriever(question, principal=config["configurable"].get("principal"))
+
+    async def asearch(question: str, config: RunnableConfig) -> Any:
+        return await search(question, config)
+
+    return RunnableLambda(asearch if iscoroutinefunction(retriever) else search)
