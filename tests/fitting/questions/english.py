@@ -1,0 +1,70 @@
+"""Fits what `builtin` knows of English: its vocabulary, and how its words differ from other languages'."""
+
+import re
+from collections import Counter
+
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from boundary_core.graders.decisions.grammar import listed_roles
+from boundary_core.graders.decisions.language import letter_groups
+from boundary_core.graders.decisions.text import without_accents
+from tests.fitting.questions.cases import TEXT, rows
+
+_PROSE = (
+    "sufficiency-squad2",
+    "sufficiency-squadmiss",
+    "sufficiency-clapnq",
+    "conflict-ramdocs",
+    "conflict-qacc",
+    "scope-clinc150-train",
+)
+_COMMON = 300
+
+
+def _listed(name):
+    lines = (TEXT / name).read_text(encoding="utf-8").splitlines()
+    return {word for line in lines if not line.startswith("#") for word in line.split()}
+
+
+def _latin_words(text):
+    return [word for word in re.findall(r"[^\W\d_]+", text.lower()) if without_accents(word)[0] < "\u0250"]
+
+
+def _vocabulary(folder, english):
+    """Words seen in lower case, which leaves out names."""
+    passages = {doc["text"] for name in _PROSE for row in rows(folder, name) for doc in row["docs"]}
+    typed = [row["query"] for row in rows(folder, "scope-clinc150-train")]
+    texts = [*passages, *typed, *english]
+    counts = Counter(word for text in texts for word in set(re.findall(r"\b[a-z]+\b", text)))
+    return {word for word, count in counts.items() if count > 1} | _listed("jargon.txt") | set(listed_roles())
+
+
+def fit(folder, cases):
+    english = [case.query for case in cases if case.language == "en"]
+    foreign = [case for case in cases if case.language != "en"]
+    vocabulary = _vocabulary(folder, english)
+    in_english = Counter(word for text in english for word in set(_latin_words(text)))
+    spelt = {word for case in foreign for word in _latin_words(case.query)} | _listed("foreign.txt")
+
+    words = {word: -1.0 for word, _ in in_english.most_common(_COMMON)}
+    surely_english = _listed("jargon.txt") | set(listed_roles())
+    for word in map(without_accents, _listed("foreign.txt")):
+        shared = in_english[word] > 3 or word in surely_english or len(word) == 1
+        words[word] = 0.0 if shared else 0.6 if word in vocabulary or len(word) == 2 else 1.0
+    for word in map(without_accents, spelt):
+        if word not in vocabulary and word not in in_english and len(word) > 3:
+            words.setdefault(word, 1.0)
+
+    ours = sorted(word for word in vocabulary if len(word) > 2)
+    theirs = sorted({form for word in spelt for form in (word, without_accents(word))} - vocabulary)
+    counter = CountVectorizer(analyzer=lambda word: ["", *letter_groups(word)], min_df=3)
+    model = LogisticRegression(C=0.3, class_weight="balanced", fit_intercept=False, max_iter=1000)
+    model.fit(counter.fit_transform(ours + theirs), [0] * len(ours) + [1] * len(theirs))
+    groups = dict(zip(counter.get_feature_names_out(), model.coef_[0].tolist(), strict=True))
+    groups["^"] += groups.pop("")
+    return {
+        "vocabulary": " ".join(sorted(vocabulary)),
+        "words": words,
+        "groups": {group: round(odds, 2) for group, odds in groups.items() if abs(odds) > 0.05},
+    }
