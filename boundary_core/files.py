@@ -61,6 +61,15 @@ def read_text(path: Path, max_bytes: int | None = None) -> str:
     return decode(data, str(path))
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write a file, and the folders above it."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise FileError(f"{path} cannot be written: {error.strerror}.") from None
+
+
 def read_table(path: Path, required: Collection[str], known: Collection[str]) -> list[Row]:
     """Return the rows of a CSV file, keyed by column names in lower case with underscores.
 

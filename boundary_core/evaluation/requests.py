@@ -35,6 +35,11 @@ class Line(NamedTuple):
     value: Any = None
     fault: str | None = None
 
+    def parsed(self) -> Any:
+        if self.fault:
+            raise Malformed(self.fault)
+        return self.value
+
 
 class Call(NamedTuple):
     """The arguments of `Gate.check`."""
@@ -139,9 +144,7 @@ def read_call(fields: object) -> Call:
 def check_line(gate: Gate, line: Line) -> Decision:
     """The recorded decision on a line. One that is not a request gets `STOP.INPUT_INVALID`."""
     try:
-        if line.fault:
-            raise Malformed(line.fault)
-        call = read_call(line.value)
+        call = read_call(line.parsed())
     except Malformed as fault:
         hint = f"Line {line.number}: {fault}"
         fields = line.value if isinstance(line.value, dict) else {}

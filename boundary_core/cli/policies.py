@@ -1,0 +1,47 @@
+"""`boundary-gate init` and `validate`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from time import time
+from typing import Annotated
+
+import typer
+from rich.console import RenderableType
+
+from boundary_core.cli.app import app
+from boundary_core.cli.gates import POLICY_FILE, PolicyFile, load_policy
+from boundary_core.cli.terminal import emit, table, text
+from boundary_core.errors import BoundaryError
+from boundary_core.evaluation.starter import write_starter
+from boundary_core.evaluation.unchecked import gaps_in
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(help="Where to write.")] = Path()) -> None:
+    """Write a starter policy, its probes and the schema for editors. Nothing is overwritten."""
+    written = [str(path) for path in write_starter(folder)]
+    where = "" if folder == Path() else f" in {folder}"
+    advice = f"\nNext{where}: boundary-gate validate, then boundary-gate test"
+    emit({"written": written}, lambda: [*(f"Wrote {path}" for path in written), advice])
+
+
+@app.command()
+def validate(
+    file: Annotated[Path | None, typer.Argument(help="The same as --policy.", show_default=False)] = None,
+    policy: PolicyFile = None,
+) -> None:
+    """Load a policy, and warn of what it leaves unchecked."""
+    if file and policy:
+        raise BoundaryError("Name the policy once.")
+    loaded = load_policy(file or policy)
+    gaps = gaps_in(loaded, time())
+
+    def readable() -> Iterator[RenderableType]:
+        yield text(
+            f"{file or policy or POLICY_FILE} is valid. Its digest begins {loaded.digest[:12]}.", "green"
+        )
+        if gaps:
+            yield ""
+            yield table(["Look at", "Because"], [(text(gap.key, "yellow"), gap.message) for gap in gaps])
+
+    emit({"valid": True, "digest": loaded.digest, "warnings": [gap._asdict() for gap in gaps]}, readable)

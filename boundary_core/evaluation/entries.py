@@ -1,0 +1,123 @@
+"""Files of requests with something said about each: probes, and labelled cases."""
+
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from boundary_core.errors import FileError, suggestion
+from boundary_core.evaluation.requests import (
+    KEYWORDS,
+    Call,
+    json_lines,
+    parse_json,
+    read_principal,
+)
+from boundary_core.files import Row, read_table
+from boundary_core.findings import shown
+from boundary_core.metadata.errors import Unreadable
+from boundary_core.metadata.scalars import read_bool, read_number
+from boundary_core.metadata.splitting import split_names
+from boundary_core.metadata.stored import unflatten
+from boundary_core.request import Malformed
+from boundary_core.yaml_file import YamlFile
+
+T = TypeVar("T")
+
+LINE_SUFFIXES = (".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv")
+_MOST_SHOWN = 10
+
+
+def read_entries(
+    path: Path, required: str, optional: Collection[str], build: Callable[[str, Call, dict[str, Any]], T]
+) -> list[T]:
+    """Give `build` each entry's place, request and other keys. All mistakes make one `FileError`."""
+    own = (required, *optional)
+    entries, mistakes = [], []
+    for place, read in _sources(path, required, own):
+        try:
+            fields = _checked(read(), required, own)
+            options = {key: fields[key] for key in KEYWORDS if key in fields}
+            if "principal" in options:
+                options["principal"] = read_principal(options["principal"])
+            call = Call(fields["query"], fields.get("docs", []), options)
+            entries.append(build(place, call, {key: fields[key] for key in own if key in fields}))
+        except Malformed as fault:
+            mistakes.append(f"{place}: {fault}")
+    if len(mistakes) > _MOST_SHOWN:
+        mistakes[_MOST_SHOWN:] = [f"...and {len(mistakes) - _MOST_SHOWN:,} more."]
+    if mistakes:
+        raise FileError("\n".join(mistakes))
+    return entries
+
+
+def _checked(fields: object, required: str, own: Collection[str]) -> dict[str, Any]:
+    if not isinstance(fields, dict):
+        raise Malformed(f"An entry is a mapping with `query` and `{required}`, not {shown(fields)}.")
+    known = ("query", "docs", *own, *KEYWORDS)
+    for key in fields:
+        if key not in known:
+            hint = suggestion(key, known) or f" The keys are {', '.join(known)}."
+            raise Malformed(f"{shown(key)} is not a key.{hint}")
+    for key in ("query", required):
+        if key not in fields:
+            raise Malformed(f"`{key}` is missing.")
+    return fields
+
+
+def _sources(path: Path, required: str, own: Collection[str]) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Each entry's place, and a function that returns its fields or raises `Malformed`."""
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        known = {*own, *KEYWORDS, "docs", "principal.", "doc.", "metadata."}
+        for row in read_table(path, ("query", required), known):
+            yield f"{path}:{row.line}", partial(_row_fields, row)
+    elif path.suffix.lower() in LINE_SUFFIXES or str(path) == "-":
+        for line in json_lines(path):
+            yield f"{path}:{line.number}", line.parsed
+    else:
+        file = YamlFile(path)
+        if not isinstance(file.data, list | None):
+            raise FileError(f"{file.place(())}this must be a list of entries, each beginning with `- `.")
+        for index in range(len(file.data or ())):
+            yield file.place([index]).removesuffix(": "), partial(file.data.__getitem__, index)
+
+
+def _row_fields(row: Row) -> dict[str, Any]:
+    """A row as the mapping that YAML would hold. `doc.` and `metadata.` columns make one document."""
+    fields: dict[str, Any] = {}
+    parts: dict[str, dict[str, Any]] = {"principal": {}, "doc": {}, "metadata": {}}
+    for column, cell in row.cells.items():
+        part, _, key = column.partition(".")
+        if part == "metadata":
+            parts[part][key] = cell  # As text, which is how a store may hand it to the gate.
+            continue
+        name = (key or column).lower().replace(" ", "_")
+        try:
+            (parts[part] if key else fields)[name] = _CELLS.get(name, str)(cell)
+        except Unreadable as error:
+            raise Malformed(f"In `{column}`, {shown(cell)} {error}.") from None
+        except Malformed as fault:
+            raise Malformed(f"`{column}` must hold JSON. {fault}") from None
+    document = parts["doc"] | ({"metadata": parts["metadata"]} if parts["metadata"] else {})
+    for key, spread in (("principal", parts["principal"]), ("docs", document and [document])):
+        if spread and key in fields:
+            raise Malformed(f"`{key}` is given both whole and in separate columns.")
+        if spread:
+            fields[key] = spread
+    return fields
+
+
+def _names(cell: str) -> object:
+    listed = unflatten(cell)
+    return [name.strip() for name in split_names(cell, None) if name.strip()] if listed is None else listed
+
+
+_CELLS: dict[str, Callable[[str], object]] = {
+    **dict.fromkeys(("permission_to_answer", "is_decision_request", "accept_lookup"), read_bool),
+    **dict.fromkeys(("docs", "rules", "principal"), parse_json),
+    **dict.fromkeys(("groups", "roles", "admitted"), _names),
+    **dict.fromkeys(("confidence", "score"), read_number),
+    "groups_incomplete": read_bool,
+    "never": lambda cell: [phrase.strip() for phrase in cell.splitlines() if phrase.strip()],
+}
