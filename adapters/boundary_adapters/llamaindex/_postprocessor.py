@@ -1,0 +1,92 @@
+"""The gate as the last node postprocessor of an existing engine."""
+
+from typing import Any, NoReturn, Self
+
+from llama_index.core.postprocessor.types import BaseNodePostprocessor
+from llama_index.core.schema import NodeWithScore, QueryBundle
+from pydantic import ConfigDict, PrivateAttr, model_serializer
+
+from boundary_adapters.llamaindex._exchange import Exchange
+from boundary_adapters.llamaindex._watch import BoundarySignal, open_exchange
+from boundary_core import Gate, PolicyError
+
+_WRAP = "a postprocessor never sees the output. Wrap the engine: GatedQueryEngine(gate, engine=engine)."
+
+
+class BoundaryPostprocessor(BaseNodePostprocessor):
+    """Passes on copies of the admitted nodes, or raises `BoundarySignal`. List it last.
+
+    It never returns an empty list, from which several engines would go on to call the model.
+    """
+
+    model_config = ConfigDict(extra="forbid")
+    _gate: Gate = PrivateAttr()
+
+    def __init__(self, gate: Gate) -> None:
+        super().__init__()
+        self._gate = checked(gate)
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "BoundaryPostprocessor"
+
+    @property
+    def gate(self) -> Gate:
+        return self._gate
+
+    def _postprocess_nodes(
+        self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
+    ) -> list[NodeWithScore]:
+        watch, exchange = open_exchange(self._gate, query_bundle.query_str if query_bundle else None)
+        if not watch and (cause := self._needs_wrapper(exchange)):
+            exchange.screen()
+            if not exchange.refused:
+                exchange.withhold(cause)
+        else:
+            exchange.begin(exchange.retrieved.evidence(nodes))
+        return watch.admit(exchange) if watch else _nodes_or_signal(exchange)
+
+    async def _apostprocess_nodes(
+        self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
+    ) -> list[NodeWithScore]:
+        watch, exchange = open_exchange(self._gate, query_bundle.query_str if query_bundle else None)
+        if not watch and (cause := self._needs_wrapper(exchange)):
+            await exchange.ascreen()
+            if not exchange.refused:
+                await exchange.awithhold(cause)
+        else:
+            await exchange.abegin(exchange.retrieved.evidence(nodes))
+        return await watch.aadmit(exchange) if watch else _nodes_or_signal(exchange)
+
+    def _needs_wrapper(self, exchange: Exchange) -> str | None:
+        purpose = exchange.options.get("purpose", "answer")
+        if isinstance(purpose, str) and self._gate.has_release_rules(purpose):
+            return f"This purpose has rules for its output, and {_WRAP}"
+        if exchange.options.get("accept_lookup") and self._gate.policy.lookup:
+            return f"An answer from a lookup must be marked, and {_WRAP}"
+        return None
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        return type(self)(self._gate)
+
+    def __getstate__(self) -> NoReturn:
+        # LlamaIndex's own would delete the gate from this live object.
+        raise TypeError("A BoundaryPostprocessor cannot be saved. Build it from its Gate in each process.")
+
+    @model_serializer
+    def custom_model_dump(self) -> dict[str, Any]:
+        self.__getstate__()
+
+
+def checked(gate: object) -> Gate:
+    if not isinstance(gate, Gate):
+        raise PolicyError(
+            f"`gate` must be a Gate, such as Gate(Policy.load(path)), not {type(gate).__name__}."
+        )
+    return gate
+
+
+def _nodes_or_signal(exchange: Exchange) -> list[NodeWithScore]:
+    if exchange.refused:
+        raise BoundarySignal(exchange.decision)
+    return exchange.nodes
