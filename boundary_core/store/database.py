@@ -1,0 +1,111 @@
+"""Connections and transactions, with errors that name their cause."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from weakref import WeakSet, finalize
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
+
+from boundary_core.errors import AuditError
+from boundary_core.store import migrations
+from boundary_core.store.backends import StoreError, backend_for
+
+__all__ = ["Database", "StoreError"]
+
+# Alembic keeps its state in module globals, so one thread migrates at a time.
+_opening = threading.RLock()
+_databases: WeakSet["Database"] = WeakSet()
+_forking: list["Database"] = []
+
+
+class Database:
+    def __init__(self, url: str, create: bool) -> None:
+        self._backend = backend_for(url)
+        self.name, self.engine = self._backend.name, self._backend.engine
+        finalize(self, self.engine.dispose).atexit = False
+        with _opening:
+            _databases.add(self)
+            self._migrate(create)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A connection for a short read. Do not begin a transaction, or yield to a caller, inside it."""
+        try:
+            with self._backend.readers:
+                self._backend.check_present()
+                with self.engine.connect() as connection:
+                    yield connection
+        except (SQLAlchemyError, OSError) as error:
+            raise StoreError(f"{self.name} cannot be read: {_cause(error)}") from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """The only writer among all threads, processes and hosts. Durable once the block has ended."""
+        try:
+            with self._backend.writers:
+                self._backend.check_present()
+                with self.engine.begin() as connection:
+                    self._backend.lock(connection)
+                    yield connection
+        except (SQLAlchemyError, OSError) as error:
+            raise AuditError(f"{self.name} cannot be written to: {_cause(error)}") from error
+
+    def scrub(self, tables: list[str]) -> bool:
+        try:
+            with self._backend.writers, self.engine.connect() as connection:
+                return self._backend.scrub(connection, tables)
+        except SQLAlchemyError:
+            return False
+
+    def close(self) -> None:
+        with self._backend.writers, self._backend.readers:
+            self.engine.dispose()
+
+    def _migrate(self, create: bool) -> None:
+        try:
+            if create:
+                self._backend.create()
+        except OSError as error:
+            cause = "its folder does not exist." if isinstance(error, FileNotFoundError) else _cause(error)
+            raise StoreError(f"{self.name} cannot be created: {cause}") from None
+        with self.reading() as connection:
+            revision = migrations.revision_of(connection)
+        known = migrations.known_revisions()
+        if revision is None and not create:
+            raise StoreError(f"{self.name} holds no ledger. Check the URL.")
+        if revision is not None and revision not in known:
+            raise StoreError(f"{self.name} was made by a newer boundary-gate. Upgrade this one.")
+        if revision != known[-1]:
+            with self.transaction() as connection:
+                migrations.upgrade(connection)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return "it does not exist." if isinstance(error, FileNotFoundError) else f"{error.strerror or error}."
+    # The driver's first line alone: the rest may quote the row.
+    return str(getattr(error, "orig", None) or error).partition("\n")[0].rstrip(".") + "."
+
+
+def _before_fork() -> None:
+    _opening.acquire()
+    _forking[:] = _databases
+    for database in _forking:
+        database._backend.before_fork()
+
+
+def _after_fork(in_child: bool) -> None:
+    while _forking:
+        _forking.pop()._backend.after_fork(in_child)
+    _opening.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork,
+        after_in_parent=lambda: _after_fork(False),
+        after_in_child=lambda: _after_fork(True),
+    )

@@ -1,0 +1,197 @@
+"""The chain in its table: appending to it, and reading it a page at a time."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from typing import Any, TypedDict
+
+from sqlalchemy import ColumnElement, Connection, Row, func, or_, select
+
+from boundary_core.errors import AuditError, suggestion
+from boundary_core.reasons import REASONS, Code, Status
+from boundary_core.record import Record
+from boundary_core.store import chain
+from boundary_core.store.database import Database, StoreError
+from boundary_core.store.group_commit import GroupCommit
+from boundary_core.store.tables import ledger
+
+KEY_VARIABLE = "BOUNDARY_GATE_AUDIT_KEY"
+_PAGE_ROWS, _PAGE_CHARACTERS = 500, 4_000_000
+_HEAD = select(ledger.c.seq, ledger.c.hash, ledger.c.seal).order_by(ledger.c.seq.desc()).limit(1)
+_INSERT = ledger.insert()
+
+Condition = ColumnElement[bool]
+
+
+class Filters(TypedDict, total=False):
+    """Which records to read. None is the same as leaving a filter out."""
+
+    person: str | None  # an id or e-mail address, of an asker or a reviewer
+    since: datetime | date | str | None  # from this time on
+    until: datetime | date | str | None  # up to and including this time, or the whole of this day
+    reason: str | None  # a code, or ALLOW, REVIEW or STOP
+    kind: str | None
+    id: str | None
+
+
+class Ledger:
+    def __init__(self, database: Database, key: bytes | None) -> None:
+        self.database, self.key = database, key
+        self._commits: GroupCommit[chain.Entry] = GroupCommit()
+
+    def append(self, line: str) -> None:
+        try:
+            entry = chain.entry_of(json.loads(line))
+        except ValueError as error:
+            raise AuditError(f"The ledger cannot take this record: {error}.") from None
+        self._commits.submit(entry, self._commit)
+
+    def append_within(self, connection: Connection, record: Record) -> int:
+        return self._link(connection, [chain.entry_of(json.loads(chain.encode(record)))])
+
+    def head(self, connection: Connection) -> tuple[int, str]:
+        last = connection.execute(_HEAD).first()
+        return (last.seq, last.hash) if last else (0, chain.GENESIS)
+
+    def checked_record(self, connection: Connection, seq: int) -> Record:
+        """One record that the gate is about to act on, held to its own hash and seal first."""
+        row = connection.execute(select(ledger).where(ledger.c.seq == seq)).first()
+        with suppress(*chain.MALFORMED):
+            if row and row.hash == chain.link(seq, row.previous, entry_in(row)):
+                if not self.key or row.seal == chain.seal(self.key, row.hash):
+                    return record_in(row)
+        raise StoreError(f"Record {seq} was altered. Run `boundary-gate audit verify`.")
+
+    def rows(self, *conditions: Condition) -> Iterator[Row[Any]]:
+        """In order. No connection is held between pages, so a slow reader holds up no writer."""
+        with self.database.reading() as connection:
+            end = self.head(connection)[0]
+        query = select(ledger).where(*conditions).order_by(ledger.c.seq).limit(_PAGE_ROWS)
+        onward = query
+        while page := self._page(onward.where(ledger.c.seq <= end)):
+            for row in page:
+                # An erasure made since the start is read too, or its effect would seem unrecorded.
+                if isinstance(row.erased_by, int):
+                    end = max(end, row.erased_by)
+                yield row
+            onward = query.where(ledger.c.seq > page[-1].seq)
+
+    def newest(self, count: int, *conditions: Condition) -> Condition:
+        backwards = select(ledger.c.seq).where(*conditions).order_by(ledger.c.seq.desc())
+        with self.database.reading() as connection:
+            return ledger.c.seq > (connection.scalar(backwards.offset(max(count, 0)).limit(1)) or 0)
+
+    def count(self, *conditions: Condition) -> int:
+        with self.database.reading() as connection:
+            return connection.scalar(select(func.count()).select_from(ledger).where(*conditions)) or 0
+
+    def _page(self, query: Any) -> list[Row[Any]]:
+        page, room = [], _PAGE_CHARACTERS
+        with self.database.reading() as connection:
+            with connection.execute(query, execution_options={"yield_per": 20}) as rows:
+                for row in rows:
+                    page.append(row)
+                    if (room := room - len(str(row.record))) < 0:
+                        break
+        return page
+
+    def _commit(self, entries: list[chain.Entry]) -> None:
+        with self.database.transaction() as connection:
+            self._link(connection, entries)
+
+    def _link(self, connection: Connection, entries: Sequence[chain.Entry]) -> int:
+        seq, hash = 0, chain.GENESIS
+        if last := connection.execute(_HEAD).first():
+            seq, hash, seal = last
+            if seal != chain.seal(self.key, hash):
+                raise AuditError(f"{self.database.name} {_key_trouble(seal, self.key)}")
+        rows = []
+        for entry in entries:
+            seq, previous = seq + 1, hash
+            hash = chain.link(seq, previous, entry)
+            rows.append(
+                {
+                    "seq": seq,
+                    "previous": previous,
+                    "hash": hash,
+                    "seal": chain.seal(self.key, hash),
+                    **entry._asdict(),
+                }
+            )
+        connection.execute(_INSERT, rows)
+        return seq
+
+
+def _key_trouble(seal: str | None, key: bytes | None) -> str:
+    if not key:
+        return f"is sealed with a key. Set {KEY_VARIABLE}."
+    if not seal:
+        return "has no seal on its last record. A ledger has a key from its first record, or never."
+    return "is sealed with another key, or its last record was altered."
+
+
+def entry_in(row: Row[Any]) -> chain.Entry:
+    """What the columns of this row should be, going by its record or, once erased, its summary."""
+    if row.record is None:
+        return chain.erased_entry(json.loads(row.summary), row.commitment)
+    return chain.entry_of(json.loads(row.record), row.salt)
+
+
+def record_in(row: Row[Any]) -> Record:
+    try:
+        if row.record is None:
+            return {**json.loads(row.summary), "erased": True}
+        return {**json.loads(row.record)}
+    except (TypeError, ValueError):
+        raise StoreError(f"Record {row.seq} is damaged. Run `boundary-gate audit verify`.") from None
+
+
+def conditions_of(filters: Filters) -> list[Condition]:
+    conditions = []
+    for name, value in filters.items():
+        if name not in Filters.__annotations__:
+            raise TypeError(f"{name!r} is not a filter.{suggestion(name, Filters.__annotations__)}")
+        if value is not None:
+            conditions.append(_condition(name, value))
+    return conditions
+
+
+def _condition(name: str, value: Any) -> Condition:
+    match name:
+        case "person":
+            return concerns(ledger.c.people, value)
+        case "since":
+            return ledger.c.time >= moment(name, value)
+        case "until":
+            is_day = not isinstance(value, datetime) and len(str(value)) <= 10
+            start = moment(name, value)
+            return ledger.c.time <= (f"{start[:10]}T23:59:59.999999+00:00" if is_day else start)
+        case "reason":
+            return ledger.c.reason.in_(_reasons(value))
+    return ledger.c[name] == value if value.isprintable() else or_(False)
+
+
+def concerns(people: ColumnElement[str], person: str) -> Condition:
+    if not person.strip():
+        raise StoreError("A person is named by an id or an e-mail address, which cannot be blank.")
+    return people.contains(chain.people_of([person]))
+
+
+def moment(name: str, value: datetime | date | str) -> str:
+    try:
+        return chain.instant(value)
+    except (ValueError, OverflowError):
+        raise StoreError(
+            f"`{name}` must be a date such as 2027-06-30, or a time such as 2027-06-30T17:00Z, not {value!r}."
+        ) from None
+
+
+def _reasons(given: str) -> list[str]:
+    recorded = {code: REASONS[code].explanation if code is Code.ALLOW else code.value for code in Code}
+    word = given.strip().upper()
+    found = [text for code, text in recorded.items() if word in (text.upper(), *code.value.split("."))]
+    if not found:
+        near = suggestion(word, [name.lower() for name in (*Code, *Status)])
+        raise StoreError(f"{given!r} is not a reason.{near[:14]}{near[14:].upper()}")
+    return found

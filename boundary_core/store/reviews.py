@@ -1,0 +1,258 @@
+"""The review queue. A referral waits in a table of its own; its resolution is a record in the chain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from sqlalchemy import Connection, Row, bindparam, func, select, tuple_
+
+from boundary_core.checks.evidence import is_about_evidence
+from boundary_core.findings import Finding, shown
+from boundary_core.principal import Principal
+from boundary_core.reasons import Code
+from boundary_core.record import Record, heading
+from boundary_core.store import chain, referrals
+from boundary_core.store.database import StoreError
+from boundary_core.store.tables import reviews
+from boundary_core.stored import Exhibit, Referral, Resolution
+from boundary_core.version import __version__
+
+if TYPE_CHECKING:
+    from boundary_core.store.store import Store
+
+Action = Literal["choose", "reply", "reject", "approve"]
+
+SHORTEST_MARK = 8
+_PAGE_ROWS = 50
+_LATEST_RESOLUTION = select(func.max(reviews.c.resolved_by)).where(reviews.c.key == bindparam("key"))
+
+
+class ReviewError(StoreError):
+    """A review does not exist, or cannot be settled by this person or in this way."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Review:
+    """A request that was left to a person, as one reviewer may see it."""
+
+    id: str
+    kind: Literal["review", "lookup"]
+    open: bool
+    decision_id: str
+    time: datetime
+    code: str
+    purpose: str
+    asker: str | None  # an id or e-mail address
+    query: str
+    rewritten: str | None
+    findings: tuple[dict[str, str], ...]
+    passages: tuple[Exhibit, ...]
+    hidden: int  # how many passages are left out
+    actions: tuple[Action, ...]  # those that this reviewer can take
+
+    def to_dict(self) -> dict[str, Any]:
+        passages = [
+            {"mark": p.mark, "id": p.evidence.id, "role": p.role, "lookup": p.lookup}
+            | {"text": p.evidence.text, "fields": p.evidence.metadata}
+            for p in self.passages
+        ]
+        plain = {field.name: getattr(self, field.name) for field in fields(self)}
+        return plain | {"time": chain.instant(self.time), "passages": passages}
+
+
+class Reviews:
+    def __init__(self, store: Store) -> None:
+        self._store, self._database, self._ledger = store, store._database, store._ledger
+
+    def refer(self, referral: Referral) -> str:
+        """Open a review unless the same one is open, and return its id. A proposal is made only once."""
+        row = referrals.row_of(referral)
+        same = select(reviews.c.id).where(reviews.c.key == row["key"])
+        if referral.kind == "review":
+            same = same.where(reviews.c.resolved_by.is_(None))
+        with self._database.transaction() as connection:
+            if known := connection.scalar(same):
+                return str(known)
+            connection.execute(reviews.insert(), row)
+        return row["id"]
+
+    def resolution(self, key: str, time: datetime) -> Resolution | None:
+        """What a reviewer settled for this person, question and evidence, if it still holds at `time`."""
+        with self._database.reading() as connection:
+            seq = connection.scalar(_LATEST_RESOLUTION, {"key": key})
+            record = seq and self._ledger.checked_record(connection, seq)
+        if not record or record.get("review_key") != key or record["expires"] <= chain.instant(time):
+            return None
+        return Resolution(
+            review_id=record["review_id"],
+            reviewer=record["reviewer"]["id"] or record["reviewer"]["email"],
+            action=record["action"],
+            chosen=tuple(record["chosen"]),
+            reply=record["reply"],
+        )
+
+    def list(self, reviewer: Principal | None = None, *, settled: bool = False) -> Iterator[Review]:
+        """The open reviews, oldest first. With no reviewer, no passage is shown."""
+        for row in self._rows(reviews.c.erased_by.is_(None), settled or reviews.c.resolved_by.is_(None)):
+            referral = referrals.referral_in(row)
+            if reviewer is None or not self._is_foreign(referral, reviewer):
+                yield self._view(row, referral, reviewer)
+
+    def show(self, id: str, reviewer: Principal) -> Review:
+        with self._database.reading() as connection:
+            row = _find(connection, id)
+        return self._view(row, self._referral_for(row, reviewer), reviewer)
+
+    def resolve(
+        self,
+        id: str,
+        reviewer: Principal,
+        action: Action,
+        *,
+        why: str,
+        chosen: str | Iterable[str] = (),
+        reply: str | None = None,
+    ) -> Record:
+        """Settle a review, and return the record of that. `chosen` names passages by id or by mark."""
+        names = [chosen] if isinstance(chosen, str) else [*chosen]
+        _check_form(action, why, names, reply)
+        with self._database.transaction() as connection:
+            row = _find(connection, id)
+            referral = self._referral_for(row, reviewer)
+            review = self._view(row, referral, reviewer)
+            if action not in review.actions:
+                raise ReviewError(_refusal(review, action, referrals.is_own(referral, reviewer)))
+            policy, now = self._store.policy(referral.policy), datetime.now(UTC)
+            # A policy may give more hours than a date can hold.
+            term = timedelta(hours=min(policy.audit.resolution_hours, 10**7))
+            record = heading("resolution", referral.decision_id, now, None) | {
+                "review_id": id,
+                "action": action,
+                "why": why,
+                "chosen": sorted({_mark_of(name, review.passages) for name in names}),
+                "reply": reply,
+                "reviewer": reviewer.to_dict(),
+                "principal": referral.principal and referral.principal.to_dict(),
+                "review_key": row.key,
+                "expires": chain.instant(now + term) if referral.kind == "review" else None,
+                "version": __version__,
+                "policy": referral.policy,
+            }
+            if action == "approve":
+                by = reviewer.id or reviewer.email or ""
+                enter = self._store.register.enter_lookup
+                record["entered"] = enter(
+                    referral.exhibits, policy, by=by, review_id=id, connection=connection
+                )
+            seq = self._ledger.append_within(connection, record)
+            connection.execute(reviews.update().where(reviews.c.id == id).values(resolved_by=seq))
+        return record
+
+    def _rows(self, *conditions: Any) -> Iterator[Row[Any]]:
+        order = reviews.c.time, reviews.c.id
+        query = onward = select(reviews).where(*conditions).order_by(*order).limit(_PAGE_ROWS)
+        while True:
+            with self._database.reading() as connection:
+                page = connection.execute(onward).all()
+            if not page:
+                return
+            yield from page
+            onward = query.where(tuple_(*order) > (page[-1].time, page[-1].id))
+
+    def _is_foreign(self, referral: Referral, reviewer: Principal) -> bool:
+        if not (isinstance(reviewer, Principal) and (reviewer.id or reviewer.email)):
+            raise ReviewError("A reviewer is a Principal with an id or an e-mail address.")
+        return referrals.is_foreign(referral, reviewer, self._store.policy(referral.policy))
+
+    def _referral_for(self, row: Row[Any], reviewer: Principal) -> Referral:
+        referral = referrals.referral_in(row)
+        if self._is_foreign(referral, reviewer):
+            raise ReviewError(f"Review {row.id} belongs to a tenant that is not the reviewer's.")
+        return referral
+
+    def _view(self, row: Row[Any], referral: Referral, reviewer: Principal | None) -> Review:
+        passages: Sequence[Exhibit] = ()
+        if reviewer and referral.exhibits:
+            policy = self._store.policy(referral.policy)
+            passages = referrals.readable(referral, reviewer, policy, self._store.register.entries)
+            passages = referrals.without_private_fields(passages, policy)
+        hidden, findings = len(referral.exhibits) - len(passages), referral.findings
+        if hidden:  # A grader or a host's check may quote any passage, in any form.
+            findings = tuple({**finding, "detail": "", "hint": ""} for finding in findings)
+        may_settle = reviewer and row.resolved_by is None and not referrals.is_own(referral, reviewer)
+        return Review(
+            id=row.id,
+            kind=referral.kind,
+            open=row.resolved_by is None,
+            decision_id=referral.decision_id,
+            time=referral.time,
+            code=referral.code,
+            purpose=referral.purpose,
+            asker=referral.principal and (referral.principal.id or referral.principal.email),
+            query=referral.query,
+            rewritten=referral.rewritten,
+            findings=findings,
+            passages=tuple(passages),
+            hidden=hidden,
+            actions=_actions(referral, passages) if may_settle else (),
+        )
+
+
+def _find(connection: Connection, id: str) -> Row[Any]:
+    query = select(reviews).where(reviews.c.id == id)
+    row = connection.execute(query).first() if isinstance(id, str) and id.isprintable() else None
+    if row is None:
+        raise ReviewError(f"There is no review {shown(id)}.")
+    if row.erased_by is not None:
+        raise ReviewError(f"Review {id} was erased.")
+    return row
+
+
+def _actions(referral: Referral, passages: Sequence[Exhibit]) -> tuple[Action, ...]:
+    seen = sum(passage.role == "evidence" for passage in passages)
+    if referral.kind == "lookup":
+        proposed = sum(exhibit.role == "evidence" for exhibit in referral.exhibits)
+        return ("approve", "reject") if seen == proposed else ("reject",)
+    findings = (Finding(Code(finding["code"]), rule=finding["rule"]) for finding in referral.findings)
+    return (
+        ("choose", "reply", "reject")
+        if seen and all(map(is_about_evidence, findings))
+        else ("reply", "reject")
+    )
+
+
+def _refusal(review: Review, action: Action, own: bool) -> str:
+    if not review.open:
+        return f"Review {review.id} is already settled."
+    if own:
+        return "Nobody settles their own request."
+    unseen = " It holds passages that they may not read." if review.hidden else ""
+    return f"This reviewer can {' or '.join(review.actions)} here, but not {action}.{unseen}"
+
+
+def _check_form(action: Action, why: object, chosen: Sequence[str], reply: object) -> None:
+    if action not in get_args(Action):
+        raise ReviewError(f"The action is one of {', '.join(get_args(Action))}, not {shown(action)}.")
+    if not (isinstance(why, str) and why.strip()):
+        raise ReviewError("Say why, for the record.")
+    if (action == "choose") != bool(chosen):
+        raise ReviewError("`choose` needs the passages that stand, and no other action takes any.")
+    if not (isinstance(reply, str) and reply.strip() if action == "reply" else reply is None):
+        raise ReviewError("`reply` needs the text of the reply, and no other action takes any.")
+
+
+def _mark_of(name: str, passages: Sequence[Exhibit]) -> str:
+    marks = {
+        passage.mark
+        for passage in passages
+        if passage.role == "evidence"
+        and (name == passage.evidence.id or (len(name) >= SHORTEST_MARK and passage.mark.startswith(name)))
+    }
+    if not marks:
+        raise ReviewError(f"{shown(name)} is not among the evidence that this reviewer may read.")
+    if len(marks) > 1:
+        raise ReviewError(f"{shown(name)} names several passages. Choose each by its mark.")
+    return marks.pop()

@@ -1,0 +1,41 @@
+"""The tables, as queries see them. The migrations create them, with their constraints and triggers."""
+
+from sqlalchemy import BigInteger, Column, MetaData, Table, Text
+
+metadata = MetaData()
+
+ledger = Table(
+    "boundary_ledger",
+    metadata,
+    Column("seq", BigInteger, primary_key=True),
+    Column("previous", Text),
+    Column("hash", Text),
+    Column("seal", Text),
+    Column("id", Text),
+    Column("kind", Text),
+    Column("time", Text),
+    Column("reason", Text),
+    Column("commitment", Text),
+    Column("summary", Text),
+    # An erasure sets the first of these and empties the rest.
+    Column("erased_by", BigInteger),
+    Column("people", Text),
+    Column("salt", Text),
+    Column("record", Text),
+)
+
+policies = Table(
+    "boundary_policies", metadata, Column("digest", Text, primary_key=True), Column("policy", Text)
+)
+
+reviews = Table(
+    "boundary_reviews",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("time", Text),
+    Column("resolved_by", BigInteger),
+    Column("erased_by", BigInteger),
+    Column("key", Text),
+    Column("people", Text),
+    Column("referral", Text),
+)
