@@ -19,7 +19,8 @@ _EXAMPLES = "such as sqlite:///boundary.db or postgresql://user@host/database"
 _POSTGRESQL_LOCK = f"""
 SELECT set_config('lock_timeout', '{WAIT_SECONDS}s', true),
        set_config('idle_in_transaction_session_timeout', '{WAIT_SECONDS * 10}s', true),
-       CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END,
+       CASE current_setting('synchronous_commit')
+            WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END,
        pg_advisory_xact_lock({int.from_bytes(b"boundary")})
 """
 
@@ -31,9 +32,13 @@ class StoreError(BoundaryError):
 class Backend(Protocol):
     name: str  # for messages, so it holds no password
     engine: Engine
-    # Held by a thread for as long as it has a connection.
-    writers: AbstractContextManager[Any]
-    readers: AbstractContextManager[Any]
+
+    @property
+    def writers(self) -> AbstractContextManager[Any]:
+        """Held by a thread for as long as it has a connection to write with."""
+
+    @property
+    def readers(self) -> AbstractContextManager[Any]: ...
 
     def create(self) -> None: ...
 
@@ -148,8 +153,8 @@ class Postgresql:
         if "@" in f"{url.host}{url.database}":
             raise StoreError("In a database URL, write an @ in the password as %40.")
         self.name = url.set(query={}).render_as_string(hide_password=True)
-        self.writers: AbstractContextManager[Any] = threading.RLock()
-        self.readers: AbstractContextManager[Any] = nullcontext()
+        self.writers = threading.RLock()
+        self.readers = nullcontext()
         # Without these, a request would wait for many minutes on a host that has gone.
         patience = {"connect_timeout": "10", "keepalives_idle": "10", "tcp_user_timeout": "30000"}
         try:

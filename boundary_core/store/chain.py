@@ -51,7 +51,7 @@ def entry_of(record: Record, salt: str | None = None) -> Entry:
         raise ValueError(f"it is not a record of format {FORMAT}")
     if "chain" in record or "erased" in record:
         raise ValueError("`chain` and `erased` are the ledger's own fields")
-    salt, whole = salt or os.urandom(16).hex(), encode(record)
+    salt, whole = os.urandom(16).hex() if salt is None else salt, encode(record)
     try:
         return Entry(
             *_heading(record),
@@ -122,7 +122,7 @@ def _causes(findings: list[Record]) -> list[Record]:
 
 
 def _names_in(record: Record) -> list[Any]:
-    names = []
+    names: list[Any] = []
     for role in ("principal", "reviewer"):
         if isinstance(person := record.get(role), dict):
             names += person.get("id"), person.get("email")

@@ -25,6 +25,7 @@ class Database:
     def __init__(self, url: str, create: bool) -> None:
         self._backend = backend_for(url)
         self.name, self.engine = self._backend.name, self._backend.engine
+        self._thread = threading.local()
         finalize(self, self.engine.dispose).atexit = False
         with _opening:
             _databases.add(self)
@@ -34,6 +35,9 @@ class Database:
     def reading(self) -> Iterator[Connection]:
         """A connection for a short read. Do not begin a transaction, or yield to a caller, inside it."""
         try:
+            if own := getattr(self._thread, "transaction", None):
+                yield own
+                return
             with self._backend.readers:
                 self._backend.check_present()
                 with self.engine.connect() as connection:
@@ -49,7 +53,11 @@ class Database:
                 self._backend.check_present()
                 with self.engine.begin() as connection:
                     self._backend.lock(connection)
-                    yield connection
+                    self._thread.transaction = connection
+                    try:
+                        yield connection
+                    finally:
+                        self._thread.transaction = None
         except (SQLAlchemyError, OSError) as error:
             raise AuditError(f"{self.name} cannot be written to: {_cause(error)}") from error
 

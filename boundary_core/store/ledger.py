@@ -1,6 +1,7 @@
 """The chain in its table: appending to it, and reading it a page at a time."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime
@@ -17,6 +18,7 @@ from boundary_core.store.group_commit import GroupCommit
 from boundary_core.store.tables import ledger
 
 KEY_VARIABLE = "BOUNDARY_GATE_AUDIT_KEY"
+_SHORTEST_KEY = 16
 _PAGE_ROWS, _PAGE_CHARACTERS = 500, 4_000_000
 _HEAD = select(ledger.c.seq, ledger.c.hash, ledger.c.seal).order_by(ledger.c.seq.desc()).limit(1)
 _INSERT = ledger.insert()
@@ -54,13 +56,21 @@ class Ledger:
         last = connection.execute(_HEAD).first()
         return (last.seq, last.hash) if last else (0, chain.GENESIS)
 
+    def sealed_head(self, connection: Connection) -> tuple[int, str]:
+        """A key is for a ledger's whole life: a seal added later would vouch for whatever came before."""
+        if not (last := connection.execute(_HEAD).first()):
+            return 0, chain.GENESIS
+        if last.seal != chain.seal(self.key, last.hash):
+            raise AuditError(f"{self.database.name} {_key_trouble(last.seal, self.key)}")
+        return last.seq, last.hash
+
     def checked_record(self, connection: Connection, seq: int) -> Record:
         """One record that the gate is about to act on, held to its own hash and seal first."""
         row = connection.execute(select(ledger).where(ledger.c.seq == seq)).first()
         with suppress(*chain.MALFORMED):
-            if row and row.hash == chain.link(seq, row.previous, entry_in(row)):
-                if not self.key or row.seal == chain.seal(self.key, row.hash):
-                    return record_in(row)
+            sealed = row and (not self.key or row.seal == chain.seal(self.key, row.hash))
+            if row and sealed and row.hash == chain.link(seq, row.previous, unpacked(row)[1]):
+                return record_in(row)
         raise StoreError(f"Record {seq} was altered. Run `boundary-gate audit verify`.")
 
     def rows(self, *conditions: Condition) -> Iterator[Row[Any]]:
@@ -88,12 +98,12 @@ class Ledger:
 
     def _page(self, query: Any) -> list[Row[Any]]:
         page, room = [], _PAGE_CHARACTERS
-        with self.database.reading() as connection:
-            with connection.execute(query, execution_options={"yield_per": 20}) as rows:
-                for row in rows:
-                    page.append(row)
-                    if (room := room - len(str(row.record))) < 0:
-                        break
+        query = query.execution_options(yield_per=20)
+        with self.database.reading() as connection, connection.execute(query) as rows:
+            for row in rows:
+                page.append(row)
+                if (room := room - len(str(row.record))) < 0:
+                    break
         return page
 
     def _commit(self, entries: list[chain.Entry]) -> None:
@@ -101,11 +111,7 @@ class Ledger:
             self._link(connection, entries)
 
     def _link(self, connection: Connection, entries: Sequence[chain.Entry]) -> int:
-        seq, hash = 0, chain.GENESIS
-        if last := connection.execute(_HEAD).first():
-            seq, hash, seal = last
-            if seal != chain.seal(self.key, hash):
-                raise AuditError(f"{self.database.name} {_key_trouble(seal, self.key)}")
+        seq, hash = self.sealed_head(connection)
         rows = []
         for entry in entries:
             seq, previous = seq + 1, hash
@@ -123,6 +129,19 @@ class Ledger:
         return seq
 
 
+def key_of(given: str | bytes | None) -> bytes | None:
+    key = os.environ.get(KEY_VARIABLE) if given is None else given
+    if key is None:
+        return None
+    # A secret that is mounted as a file often ends in a newline on one host and not on the next.
+    secret = os.fsencode(key.strip()) if isinstance(key, str) else key
+    if not isinstance(secret, bytes) or len(secret) < _SHORTEST_KEY:
+        raise StoreError(
+            f"The ledger's key (`key` or {KEY_VARIABLE}) needs {_SHORTEST_KEY} characters or more."
+        )
+    return secret
+
+
 def _key_trouble(seal: str | None, key: bytes | None) -> str:
     if not key:
         return f"is sealed with a key. Set {KEY_VARIABLE}."
@@ -131,11 +150,13 @@ def _key_trouble(seal: str | None, key: bytes | None) -> str:
     return "is sealed with another key, or its last record was altered."
 
 
-def entry_in(row: Row[Any]) -> chain.Entry:
-    """What the columns of this row should be, going by its record or, once erased, its summary."""
+def unpacked(row: Row[Any]) -> tuple[Record, chain.Entry]:
+    """The record or, once that is erased, its summary; and what the other columns must then be."""
     if row.record is None:
-        return chain.erased_entry(json.loads(row.summary), row.commitment)
-    return chain.entry_of(json.loads(row.record), row.salt)
+        summary = json.loads(row.summary)
+        return summary, chain.erased_entry(summary, row.commitment)
+    record = json.loads(row.record)
+    return record, chain.entry_of(record, row.salt)
 
 
 def record_in(row: Row[Any]) -> Record:

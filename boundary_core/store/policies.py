@@ -2,9 +2,10 @@
 
 import json
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from boundary_core.evidence import text_digest
+from boundary_core.findings import shown
 from boundary_core.policy import Policy
 from boundary_core.store.database import Database, StoreError
 from boundary_core.store.tables import policies
@@ -15,28 +16,37 @@ class Policies:
         self._database = database
         self._read: dict[str, Policy] = {}
 
-    def keep(self, policy: Policy) -> None:
+    def keep(self, connection: Connection, policy: Policy) -> None:
         digest = policy.digest
-        with self._database.transaction() as connection:
-            if not connection.scalar(select(policies.c.digest).where(policies.c.digest == digest)):
-                text = json.dumps(policy.to_dict())
-                connection.execute(policies.insert().values(digest=digest, policy=text))
+        if _text(connection, digest) is None:
+            connection.execute(policies.insert().values(digest=digest, policy=json.dumps(policy.to_dict())))
 
     def get(self, digest: str) -> Policy:
         if digest not in self._read:
-            self._read[digest] = Policy(**self.sections(digest))
+            with self._database.reading() as connection:
+                text = _text(connection, digest)
+            if fault := _fault(digest, text):
+                raise StoreError(fault)
+            self._read[digest] = Policy(**json.loads(text or ""))
         return self._read[digest]
 
-    def sections(self, digest: str) -> dict[str, object]:
-        """The policy as it is in the database now, if that matches its digest."""
+    def fault_of(self, digest: str) -> str | None:
         with self._database.reading() as connection:
-            text = connection.scalar(select(policies.c.policy).where(policies.c.digest == digest))
-        if text is None:
-            raise StoreError(f"The policy {digest} is not kept in {self._database.name}.")
-        try:
-            sections: dict[str, object] = json.loads(text)
-        except ValueError:
-            sections = {}
-        if text_digest(json.dumps(sections, sort_keys=True)) != digest:
-            raise StoreError(f"The kept policy {digest} was altered: it does not match its digest.")
-        return sections
+            return _fault(digest, _text(connection, digest))
+
+
+def _text(connection: Connection, digest: str) -> str | None:
+    text: str | None = connection.scalar(select(policies.c.policy).where(policies.c.digest == digest))
+    return text
+
+
+def _fault(digest: str, text: str | None) -> str | None:
+    """Works on the text, since a later version of the schema may write the same policy differently."""
+    if text is None:
+        return f"The policy {shown(digest)} is not kept in this database."
+    try:
+        if text_digest(json.dumps(json.loads(text), sort_keys=True)) == digest:
+            return None
+    except ValueError:
+        pass
+    return f"The kept policy {shown(digest)} was altered: it does not match its digest."

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, bindparam, func, select, tuple_
 
 from boundary_core.checks.evidence import is_about_evidence
 from boundary_core.findings import Finding, shown
-from boundary_core.principal import Principal
+from boundary_core.principal import NOBODY, Principal
 from boundary_core.reasons import Code
 from boundary_core.record import Record, heading
 from boundary_core.store import chain, referrals
@@ -183,6 +183,7 @@ class Reviews:
         if hidden:  # A grader or a host's check may quote any passage, in any form.
             findings = tuple({**finding, "detail": "", "hint": ""} for finding in findings)
         may_settle = reviewer and row.resolved_by is None and not referrals.is_own(referral, reviewer)
+        asker = referral.principal or NOBODY
         return Review(
             id=row.id,
             kind=referral.kind,
@@ -191,7 +192,7 @@ class Reviews:
             time=referral.time,
             code=referral.code,
             purpose=referral.purpose,
-            asker=referral.principal and (referral.principal.id or referral.principal.email),
+            asker=asker.id or asker.email,
             query=referral.query,
             rewritten=referral.rewritten,
             findings=findings,

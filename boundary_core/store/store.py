@@ -2,31 +2,45 @@
 
 from __future__ import annotations
 
-import json
-import os
-from collections.abc import Iterator
-
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Self, Unpack
-
-from sqlalchemy import Connection
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from boundary_core.policy import Policy
 from boundary_core.record import Record
-from boundary_core.store.database import Database, StoreError
-from boundary_core.store.ledger import KEY_VARIABLE, Filters, Ledger, conditions_of, record_in
+from boundary_core.store.database import Database
+from boundary_core.store.erasure import Eraser, Erasure
+from boundary_core.store.export import exported
+from boundary_core.store.inspection import Inspection
+from boundary_core.store.ledger import Filters, Ledger, conditions_of, key_of, record_in
 from boundary_core.store.policies import Policies
 from boundary_core.store.reviews import Reviews
+from boundary_core.store.verification import Checkpoint, Verification
 
 if TYPE_CHECKING:
     from boundary_core.store.register import Register
 
+# Is given the items of a long job and their number, and yields each of them.
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
+
+
+def _unwatched(items: Iterable[Any], total: int) -> Iterable[Any]:
+    return items
+
 
 class Store:
+    """A SQLite or PostgreSQL database, shared by any number of threads, forked processes and hosts.
+
+    Args:
+        url: `sqlite:///boundary.db` or `postgresql://user@host/database`.
+        key: Seals the chain. Left out, it is the value of `BOUNDARY_GATE_AUDIT_KEY`, if that is set.
+        create: Whether to start a ledger where there is none.
+    """
+
     def __init__(self, url: str, *, key: str | bytes | None = None, create: bool = True) -> None:
-        key = key or os.environ.get(KEY_VARIABLE)
+        secret = key_of(key)
         self._database = Database(url, create)
-        self._ledger = Ledger(self._database, key.encode() if isinstance(key, str) else key)
+        self._ledger = Ledger(self._database, secret)
         self._policies = Policies(self._database)
         self.reviews = Reviews(self)
 
@@ -37,15 +51,21 @@ class Store:
         return Register(self)
 
     def append(self, line: str) -> None:
+        """Add a record to the chain. It is durable when this returns; otherwise `AuditError` is raised."""
         self._ledger.append(line)
 
     def keep_policy(self, policy: Policy) -> None:
-        self._policies.keep(policy)
+        """A gate calls this as it starts, which is therefore when a wrong key is refused."""
+        with self._database.transaction() as connection:
+            self._ledger.sealed_head(connection)
+            self._policies.keep(connection, policy)
 
     def policy(self, digest: str) -> Policy:
+        """The policy that a record names."""
         return self._policies.get(digest)
 
     def records(self, *, last: int | None = None, **filters: Unpack[Filters]) -> Iterator[Record]:
+        """The records that pass every filter, or the `last` so many of them, oldest first."""
         conditions = conditions_of(filters)
         if last is not None:
             conditions.append(self._ledger.newest(last, *conditions))
@@ -54,7 +74,35 @@ class Store:
     def count(self, **filters: Unpack[Filters]) -> int:
         return self._ledger.count(*conditions_of(filters))
 
+    def export(self, **filters: Unpack[Filters]) -> Iterator[Record]:
+        """As `records`, each with its place in the chain. As JSON Lines, `verify_export` reads them."""
+        conditions = conditions_of(filters)
+        return exported(self._ledger.rows(*conditions), self.checkpoint().seq, bool(conditions))
+
+    def checkpoint(self) -> Checkpoint:
+        with self._database.reading() as connection:
+            return Checkpoint(*self._ledger.head(connection))
+
+    def verify(
+        self, *, checkpoints: Iterable[Checkpoint] = (), progress: Progress = _unwatched
+    ) -> Verification:
+        return Inspection(self, checkpoints).of(progress(self._ledger.rows(), self.checkpoint().seq))
+
+    def erase(
+        self,
+        *,
+        by: str,
+        why: str,
+        person: str | Iterable[str] | None = None,
+        older_than_days: int | None = None,
+        dry_run: bool = False,
+        progress: Progress = _unwatched,
+    ) -> Erasure:
+        """Erase questions, answers and identities for good, by a person's id or e-mail address, or by age."""
+        return Eraser(self, person, older_than_days).run(by, why, dry_run, progress)
+
     def close(self) -> None:
+        """Give up the connections. They are opened again if the store is used again."""
         self._database.close()
 
     def __enter__(self) -> Self:

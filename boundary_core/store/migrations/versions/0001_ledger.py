@@ -79,8 +79,8 @@ def _guard_sqlite(table: str, key: str, permitted_update: str) -> None:
 
 def _guard_postgresql(table: str, key: str, permitted_update: str) -> None:
     op.execute(
-        f"CREATE FUNCTION {table}_guard() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ "
-        f"BEGIN IF TG_OP = 'UPDATE' THEN IF {permitted_update} THEN RETURN NEW; END IF; END IF; "
+        f"CREATE FUNCTION {table}_guard() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT "
+        f"AS $$ BEGIN IF TG_OP = 'UPDATE' THEN IF {permitted_update} THEN RETURN NEW; END IF; END IF; "
         f"RAISE EXCEPTION '{table} is append-only' USING ERRCODE = 'integrity_constraint_violation'; END $$"
     )
     for name, events, each in (("change", "UPDATE OR DELETE", "ROW"), ("truncate", "TRUNCATE", "STATEMENT")):

@@ -1,0 +1,85 @@
+"""The ledger as JSON Lines: each record, with what it takes to verify it under the key "chain"."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from sqlalchemy import Row
+
+from boundary_core.record import Record
+from boundary_core.store import chain
+from boundary_core.store.ledger import key_of, record_in
+from boundary_core.store.verification import Checkpoint, Link, Verification, Verifier
+
+
+def exported(rows: Iterable[Row[Any]], length: int, filtered: bool) -> Iterator[Record]:
+    for row in rows:
+        place = {name: value for name in Link._fields if (value := getattr(row, name)) is not None}
+        # The salt goes with the record: without it, the commitment tells nothing of what was erased.
+        place |= {"commitment": row.commitment} if row.record is None else {"salt": row.salt}
+        yield record_in(row) | {"chain": place | {"length": length, "filtered": filtered}}
+
+
+def verify_export(
+    lines: Iterable[str], *, key: str | bytes | None = None, checkpoints: Iterable[Checkpoint] = ()
+) -> Verification:
+    """Verify the lines of an export, with no database. A filtered or partial export does not pass."""
+    verifier = Verifier(key_of(key), checkpoints)
+    length, filtered, read = 0, False, 0
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            record = _decode(line)
+            place = record.pop("chain")
+            link = _link_in(place)
+            length = max(length, int(place["length"]))
+        except chain.MALFORMED:
+            verifier.fault(f"Line {number} is not a record as `audit export` writes them in JSON.")
+            continue
+        read += 1
+        filtered = filtered or place.get("filtered") is True
+        verifier.check(link, _entry_of(record, place), record, excerpt=filtered)
+    if not read:
+        verifier.fault("The export holds no records.")
+    elif filtered and read < max(length, verifier.last.seq):
+        sound = "" if verifier.faults else " Each matches its hash."
+        verifier.fault(
+            f"This export is filtered: it holds {read:,} of {length:,} records.{sound} "
+            "Only a whole export shows that they are in the chain and that none was left out."
+        )
+    elif verifier.last.seq < length:
+        verifier.fault(f"This export is partial: it ends at record {verifier.last.seq} of {length}.")
+    return verifier.finish()
+
+
+def _link_in(place: Record) -> Link:
+    link = Link(place["seq"], place["previous"], place["hash"], place.get("seal"), place.get("erased_by"))
+    numbers = link.seq, link.erased_by or 0
+    if (
+        not all(type(n) is int and 0 <= n < 2**63 for n in numbers)
+        or not (link.previous + link.hash).isascii()
+    ):
+        raise ValueError(link)
+    return link
+
+
+def _entry_of(record: Record, place: Record) -> chain.Entry | None:
+    try:
+        if record.get("erased") is not True:
+            return chain.entry_of(record, place["salt"])
+        summary = {field: value for field, value in record.items() if field != "erased"}
+        return chain.erased_entry(summary, place["commitment"]) if place["commitment"].isalnum() else None
+    except chain.MALFORMED:
+        return None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:
+    """A repeated key would show one value to a person, and another to this check."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise ValueError("a key is repeated")
+    return fields
+
+
+_decode = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
