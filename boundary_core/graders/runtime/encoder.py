@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from collections import OrderedDict
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 _FETCH = "run: boundary-gate models fetch --policy FILE"
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_BYTES_REMEMBERED = 8_000_000
+_BYTES_PER_ENTRY = 300
 
 _loaded: WeakValueDictionary[Path, Encoder] = WeakValueDictionary()
 _loading = Lock()
@@ -35,7 +39,7 @@ def load(spec: ModelSpec, folder: Path | None = None) -> Encoder:
 
 
 class Encoder:
-    """A tokenizer and a graph. Neither changes after loading, so any number of threads may share them."""
+    """A tokenizer and a graph, which any number of threads may share."""
 
     def __init__(self, spec: ModelSpec, location: Path) -> None:
         with models_extra():
@@ -64,6 +68,9 @@ class Encoder:
         self._tokenizer.encode_special_tokens = True
         # Where this model's special tokens go, learnt from texts of one token.
         self._single, self._pair = self._tokenizer.encode("in"), self._tokenizer.encode("in", "in")
+        self._recent: OrderedDict[bytes, NDArray[np.float32]] = OrderedDict()
+        self._remembered = 0
+        self._remembering = Lock()
 
     def tokenize(self, text: str) -> Encoding:
         """All of the text, with character offsets and without special tokens."""
@@ -84,6 +91,22 @@ class Encoder:
             types += [kind] * len(part)
         feed = {"ids": np.array([ids], np.int64), "types": np.array([types], np.int64)}
         output: NDArray[np.float32] = self._session.run(None, feed)[0][0]
+        return output
+
+    def recall(self, first: Sequence[int], second: Sequence[int] | None = None) -> NDArray[np.float32]:
+        """`run`, but recent outputs are kept, under a digest and not the text, for the next grader to use."""
+        key = sha256(repr((first, second)).encode()).digest()
+        with self._remembering:
+            if key in self._recent:
+                self._recent.move_to_end(key)
+                return self._recent[key]
+        output = self.run(first, second).copy()  # The original would hold on to the runtime's own memory.
+        output.flags.writeable = False
+        with self._remembering:
+            if self._recent.setdefault(key, output) is output:
+                self._remembered += output.nbytes + _BYTES_PER_ENTRY
+            while self._remembered > _BYTES_REMEMBERED:
+                self._remembered -= self._recent.popitem(last=False)[1].nbytes + _BYTES_PER_ENTRY
         return output
 
 
