@@ -70,16 +70,19 @@ def write_bytes(path: Path, content: bytes) -> None:
         raise FileError(f"{path} cannot be written: {error.strerror}.") from None
 
 
-def read_table(path: Path, required: Collection[str], known: Collection[str]) -> list[Row]:
+def read_table(
+    path: Path, required: Collection[str], known: Collection[str], *, others: bool = False
+) -> list[Row]:
     """Return the rows of a CSV file, keyed by column names in lower case with underscores.
 
     An entry of `known` that ends in "." admits every column with that prefix; the rest keeps its case.
+    With `others`, a column that is not known is kept as it is spelt.
     """
     text = read_text(path)
     delimiters = _DELIMITERS
     if declared := _DECLARED_DELIMITER.match(text):
         delimiters, text = declared[1], text[declared.end() - 1 :]
-    columns = _Columns(required, known)
+    columns = _Columns(required, known, others)
     delimiter, header_line = _find_header(path, text, delimiters, columns)
     records = _records(path, text, delimiter, header_line)
     header = columns.checked(next(records)[1], f"{path}, line {header_line}")
@@ -98,8 +101,8 @@ def read_table(path: Path, required: Collection[str], known: Collection[str]) ->
 class _Columns:
     """The columns that a table must and may have."""
 
-    def __init__(self, required: Collection[str], known: Collection[str]) -> None:
-        self.required = sorted(required)
+    def __init__(self, required: Collection[str], known: Collection[str], others: bool) -> None:
+        self.required, self.others = sorted(required), others
         self.prefixes = tuple(name for name in known if name.endswith("."))
         self.names = sorted({*required, *known}.difference(self.prefixes))
 
@@ -120,9 +123,13 @@ class _Columns:
 
     def checked(self, titles: list[str], place: str) -> list[str]:
         header = [self.normalised(title) for title in titles]
+        if self.others:
+            header = [
+                name if self.admits(name) else title for name, title in zip(header, titles, strict=True)
+            ]
         seen = set()
         for title, name in zip(titles, header, strict=True):
-            if name and not self.admits(name):
+            if name and not (self.others or self.admits(name)):
                 listed = ", ".join([*self.names, *(f"{prefix}NAME" for prefix in self.prefixes)])
                 hint = suggestion(name, self.names) or f" The columns are: {listed}."
                 raise FileError(f"{place}: the column {title[:40]!r} is not known.{hint}")
@@ -146,9 +153,13 @@ def _find_header(path: Path, text: str, delimiters: str, columns: _Columns) -> t
     for number, line in islice(lines, _MOST_TITLE_ROWS + 1):
         for delimiter in delimiters:
             cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
-            candidates.append((columns.likeness(cells), -number, len(cells), delimiter))
+            candidates.append((columns.likeness(cells), -number, sum(map(bool, cells)), delimiter))
     if not candidates:
         raise FileError(f"{path} is empty.")
+    if (
+        columns.others
+    ):  # Any name may be a column's, so the header is the first row that is more than a title.
+        candidates = [(min(filled, 2), line, filled, mark) for _, line, filled, mark in candidates]
     likeness, negated_line, _, delimiter = max(candidates, key=lambda candidate: candidate[:3])
     if not likeness:
         raise FileError(

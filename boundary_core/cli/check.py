@@ -14,10 +14,9 @@ from rich.text import Text
 
 from boundary_core.audit import to_log
 from boundary_core.cli.app import OptionalAuditOption, app
-from boundary_core.cli.gates import GateOption, PolicyFile, StoreOption, load_gate, open_store
+from boundary_core.cli.gates import GateOption, PolicyFile, StoreOption, load_gate
 from boundary_core.cli.terminal import COLOURS, emit, text
 from boundary_core.decision import Decision
-from boundary_core.evaluation.rehearsal import rewire
 from boundary_core.evaluation.requests import Line, check_line, json_lines
 from boundary_core.findings import shown
 
@@ -31,11 +30,11 @@ def check(
     store: StoreOption = None,
     full: Annotated[bool, typer.Option("--full", help="Describe each next action.")] = False,
 ) -> None:
-    """Decide on each request, in order. Without --audit, the records go to standard error."""
-    judge = load_gate(policy, gate, store or (None if gate else audit), _to_stderr)
-    if ledger := open_store(audit):
-        ledger.keep_policy(judge.policy)
-        rewire(judge, ledger.append, reviews=ledger)
+    """Decide on each request, in order.
+
+    Without --audit, the records go to standard error. STOP exits 0.
+    """
+    judge = load_gate(policy, gate, store, _to_stderr, audit)
     for line in json_lines(requests):
         with redirect_stdout(sys.stderr):
             decision = check_line(judge, line)

@@ -38,32 +38,42 @@ PrincipalOption = Annotated[
 ]
 
 
-def load_policy(path: Path | None) -> Policy:
+def load_policy(path: Path | None, again: Path | None = None) -> Policy:
+    """Some commands take the policy either as an argument or as an option."""
+    if path and again:
+        raise BoundaryError("Name the policy once.")
+    path = path or again
     if path is None and not POLICY_FILE.exists():
         raise FileError(f"There is no {POLICY_FILE} here. Give --policy FILE, or run: boundary-gate init")
     return Policy.load(path or POLICY_FILE)
 
 
-def open_store(url: str | None) -> "Store | None":
+def open_store(url: str | None, create: bool = False) -> "Store | None":
     if url is None:
         return None
     from boundary_core.store import Store
 
-    return Store(url)
+    return Store(url, create=create)
 
 
 def load_gate(
-    policy: Path | None, gate: str | None, store: str | None, write: Callable[[str], object] = to_log
+    policy: Path | None,
+    gate: str | None,
+    store: str | None,
+    write: Callable[[str], object] = to_log,
+    audit: str | None = None,
 ) -> Gate:
-    """A gate whose records go to `write` and nowhere else."""
-    if gate is None:
-        return gate_of(load_policy(policy), open_store(store), write)
-    if policy is not None:
+    """A gate whose records go to `audit` or else to `write`, whatever it was built with."""
+    if gate and policy:
         raise BoundaryError("Give --policy or --gate, not both: a gate has its policy already.")
     with redirect_stdout(sys.stderr):  # What the user's code prints must not spoil the JSON.
-        own = imported_gate(gate)
-    rewire(own, write, register=open_store(store))
-    return own
+        given = imported_gate(gate) if gate else load_policy(policy)
+    register, ledger = open_store(store), open_store(audit, create=True)
+    built = given if isinstance(given, Gate) else gate_of(given, register or ledger, write)
+    if ledger:
+        ledger.keep_policy(built.policy)
+    rewire(built, ledger.append if ledger else write, register=register, reviews=ledger)
+    return built
 
 
 def load_principal(given: str | None) -> Principal | None:

@@ -11,14 +11,13 @@ from rich.console import RenderableType
 from boundary_core.cli.app import app
 from boundary_core.cli.gates import POLICY_FILE, PolicyFile, load_policy
 from boundary_core.cli.terminal import emit, table, text
-from boundary_core.errors import BoundaryError
 from boundary_core.evaluation.starter import write_starter
 from boundary_core.evaluation.unchecked import gaps_in
 
 
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(help="Where to write.")] = Path()) -> None:
-    """Write a starter policy, its probes and the schema for editors. Nothing is overwritten."""
+    """Write a starter policy with probes. Nothing is overwritten."""
     written = [str(path) for path in write_starter(folder)]
     where = "" if folder == Path() else f" in {folder}"
     advice = f"\nNext{where}: boundary-gate validate, then boundary-gate test"
@@ -31,9 +30,7 @@ def validate(
     policy: PolicyFile = None,
 ) -> None:
     """Load a policy, and warn of what it leaves unchecked."""
-    if file and policy:
-        raise BoundaryError("Name the policy once.")
-    loaded = load_policy(file or policy)
+    loaded = load_policy(file, policy)
     gaps = gaps_in(loaded, time())
 
     def readable() -> Iterator[RenderableType]:

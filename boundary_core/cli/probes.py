@@ -43,7 +43,10 @@ def run_probes(
     store: StoreOption = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
 ) -> None:
-    """Run probes and report how hard the boundary is. Exits 1 unless there are some and all pass."""
+    """Run probes and report how hard the boundary is.
+
+    Exits 1 unless there are probes, all pass, and each inference rule is exercised.
+    """
     if chain and (policy or store):
         raise BoundaryError("With --chain, leave out --policy and --store: the chain's own gate is tested.")
     with redirect_stdout(sys.stderr):

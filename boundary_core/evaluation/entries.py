@@ -77,10 +77,11 @@ def _sources(path: Path, required: str, own: Collection[str]) -> Iterator[tuple[
             yield f"{path}:{line.number}", line.parsed
     else:
         file = YamlFile(path)
-        if not isinstance(file.data, list | None):
+        listed = [] if file.data is None else file.data
+        if not isinstance(listed, list):
             raise FileError(f"{file.place(())}this must be a list of entries, each beginning with `- `.")
-        for index in range(len(file.data or ())):
-            yield file.place([index]).removesuffix(": "), partial(file.data.__getitem__, index)
+        for index in range(len(listed)):
+            yield file.place([index]).removesuffix(": "), partial(listed.__getitem__, index)
 
 
 def _row_fields(row: Row) -> dict[str, Any]:

@@ -75,7 +75,7 @@ def _probe(place: str, call: Call, own: dict[str, Any]) -> Probe:
         )
     basis = _text("basis", own["basis"]) if "basis" in own else None
     name = _text("name", own["name"]) if "name" in own else str(call.query)[:100]
-    return Probe(name, place, call, expect, admitted, basis, _texts(own, "never"))
+    return Probe(" ".join(name.split()), place, call, expect, admitted, basis, _texts(own, "never"))
 
 
 def _texts(own: dict[str, Any], key: str) -> tuple[str, ...]:
@@ -117,15 +117,13 @@ def _differences(probe: Probe, seen: Seen) -> Iterator[str]:
     if not (record := seen.record):
         return
     # Where the policy conceals, both the true reason and the one shown to the asker are right.
-    if probe.expect not in (seen.code, seen.code.partition(".")[0], record["shown"]):
+    if probe.expect not in (seen.code, record["decision"], record["shown"]):
         yield f"Expected {probe.expect}, got {seen.code}. {causes(record)}".strip()
     elif seen.code == Code.ALLOW:
         for name in sorted((probe.admitted or frozenset()).difference(record["evidence"])):
             yield f"{name!r} was not admitted: {_why_not(name, record)}."
         if probe.basis and probe.basis != record["basis"]:
             yield f"Expected the basis {probe.basis}, got {record['basis']}."
-    elif probe.expect == Code.ALLOW:
-        yield f"Expected ALLOW, got {seen.code}. {causes(record)}".strip()
     if _is_needless_offer(probe, seen):
         yield "A lookup was offered needlessly."
 
@@ -155,4 +153,5 @@ def _folded(text: str) -> str:
 
 
 def _is_needless_offer(probe: Probe, seen: Seen) -> bool:
-    return seen.offered_lookup and probe.expect not in (Status.STOP, *_WANT_OF_EVIDENCE)
+    wanted = probe.expect != Code.ALLOW and seen.record and seen.record["shown"] in _WANT_OF_EVIDENCE
+    return seen.offered_lookup and not wanted

@@ -55,7 +55,8 @@ def rewire(
 ) -> None:
     """Send a gate's records to `write`. It notifies nobody, and uses no review queue but `reviews`."""
     policy = policy or gate.policy
-    hooks = replace(gate._judge.hooks, resolution=reviews and Hook("reviews", reviews.reviews.resolution))
+    resolution = Hook("reviews", reviews.reviews.resolution) if reviews else None
+    hooks = replace(gate._judge.hooks, resolution=resolution)
     if register:
         hooks = replace(hooks, register=Hook("register", register.register.entries))
     telemetry = Telemetry(policy, NoOpTracerProvider(), NoOpMeterProvider())

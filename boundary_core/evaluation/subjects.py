@@ -38,7 +38,7 @@ def imported_chain(reference: str) -> Callable[..., Any]:
     if not callable(chain):
         raise BoundaryError(
             f"{reference} must be a LangChain runnable or a function, not {type(chain).__name__}. For a "
-            "query engine, write a function ask(query, **options) that queries it inside acting_as(**options)."
+            "query engine, write ask(query, **options), which queries it inside acting_as(**options)."
         )
     return partial(chain)
 
@@ -59,8 +59,10 @@ def gate_beside(reference: str) -> Gate:
 
 def ask_chain(rehearsal: Rehearsal, chain: Callable[..., Any], call: Call) -> Seen:
     """The chain retrieves for itself, so the request's `docs` play no part."""
-    reply = _reply(chain, call)
-    records = [record for record in rehearsal.take_records() if record["kind"] in ("decision", "release")]
+    try:
+        reply = _reply(chain, call)
+    finally:
+        records = [record for record in rehearsal.take_records() if record["kind"] in ("decision", "release")]
     decision, text = _part(reply, "decision") or _part(_part(reply, "metadata"), "decision"), _text(reply)
     if not records:
         if isinstance(decision, Decision):  # Stop at once: that gate is writing to its own ledger.
@@ -69,6 +71,8 @@ def ask_chain(rehearsal: Rehearsal, chain: Callable[..., Any], call: Call) -> Se
     last, lookup = records[-1], rehearsal.gate.policy.lookup
     decided = next((r for r in records if r["id"] == last["id"]), last)
     record = decided if last["decision"] == Code.ALLOW else decided | last
+    # An agent may ask the gate several times, and what any of those admitted has reached its model.
+    record["evidence"] = sorted({name for one in records for name in one["evidence"]})
     # A fallback or a second model may answer over the gate's head. Only silence or the guidance abstains.
     answered = record["decision"] == Code.ALLOW or bool(text.strip() and record["guidance"] not in text)
     offered = "lookup" in record["next_actions"] or bool(lookup and lookup.offer in text)
