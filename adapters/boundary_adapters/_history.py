@@ -1,7 +1,7 @@
 """Which earlier answers a model may see again. Each carries a stamp: whose it is, and what it rests on."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from typing import Any, TypedDict
 
@@ -17,9 +17,9 @@ class Stamp(TypedDict):
     sources: list[dict[str, Any]]
 
 
-def owner_of(principal: Principal | None) -> str:
+def owner_of(principal: object) -> str:
     """Groups and roles may change between turns, so they name only a principal that has no other name."""
-    who = principal or Principal()
+    who = principal if isinstance(principal, Principal) else Principal()  # The gate stops a malformed one.
     names = [who.id or who.email, who.tenant, who.agent] if who.id or who.email else who.to_dict()
     return sha256(json.dumps(names, sort_keys=True).encode()).hexdigest()
 
@@ -37,13 +37,7 @@ class History:
 
     def __init__(self, stamps: Sequence[Any], principal: Principal | None) -> None:
         owner = owner_of(principal)
-        # An answer with no stamp, or with another person's, is never replayed.
-        self._keys = [
-            [*map(json.dumps, given["sources"])]
-            if isinstance(given, dict) and given.get("owner") == owner
-            else None
-            for given in stamps
-        ]
+        self._keys = [_sources_of(given, owner) for given in stamps]
         self._distinct = [*dict.fromkeys(key for keys in self._keys for key in keys or ())]
 
     @property
@@ -55,5 +49,18 @@ class History:
         return [keys is not None and usable.issuperset(keys) for keys in self._keys]
 
 
+def _sources_of(given: object, owner: str) -> list[str] | None:
+    """None for what is never replayed: no stamp, a damaged one, or another person's."""
+    match given:
+        case {"owner": str(named), "sources": [_, *_] as sources} if named == owner:
+            if all(isinstance(s, dict) and s.keys() == {"id", "metadata"} for s in sources):
+                return [json.dumps(source, default=_as_json, skipkeys=True) for source in sources]
+    return None
+
+
 def _as_json(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # NumPy's arrays and scalars
+        return value.tolist()
     return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)

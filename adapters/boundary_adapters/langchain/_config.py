@@ -1,31 +1,45 @@
 """What the host says about a request, and what its callbacks may see of it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
-from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.runnables.config import ensure_config, var_child_runnable_config
 
 from boundary_adapters._identity import current_options
-from boundary_core import Options
+from boundary_core import Gate, Options
 
 KEYWORDS = frozenset(Options.__annotations__)
 
 
 def options_from(given: Mapping[str, Any]) -> Options:
-    """The gate's keywords among `given`, over those of `acting_as` if that names the same principal."""
+    """The gate's keywords among `given`, over those of `acting_as` unless that names someone else."""
     stated = {key: given[key] for key in KEYWORDS.intersection(given)}
     bound = current_options()
     same = "principal" not in stated or stated["principal"] == bound.get("principal")
     return cast(Options, {**bound, **stated} if same else stated)
 
 
-def silence(config: RunnableConfig) -> RunnableConfig:
-    """Return `config` without callbacks, and make that what runnables in this context inherit.
+def has_release_rules(gate: Gate, options: Options) -> bool:
+    purpose: object = options.get("purpose", "answer")
+    return not isinstance(purpose, str) or gate.has_release_rules(purpose)
 
-    Passing it down is not enough: a bound runnable merges in the callbacks of its context.
-    Call this only in a context that ends with the request, as each LangChain run has.
+
+def silence(config: RunnableConfig) -> RunnableConfig:
+    """Return `config` without callbacks, which feed event streams and traces.
+
+    It also becomes the config of the context, whose callbacks a bound runnable would merge back in.
     """
     silent: RunnableConfig = {**config, "callbacks": []}
     var_child_runnable_config.set(silent)
     return silent
+
+
+@contextmanager
+def unobserved(config: RunnableConfig | None = None) -> Iterator[RunnableConfig]:
+    before = var_child_runnable_config.get()
+    try:
+        yield silence(ensure_config(config))
+    finally:
+        var_child_runnable_config.set(before)

@@ -1,15 +1,16 @@
 """One request through a gated chain, from its input to its result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from langchain_core.runnables import Runnable, RunnableConfig
 
 from boundary_adapters.langchain import _generator
-from boundary_adapters.langchain._config import silence
+from boundary_adapters.langchain._calls import Call, awaiting
+from boundary_adapters.langchain._config import has_release_rules, silence
 from boundary_adapters.langchain._documents import Documents, NotDocuments
 from boundary_adapters.langchain._output import Output
-from boundary_core import Admitted, Code, Decision, Evidence, Finding, Gate, Options, Result, Turn
+from boundary_core import Admitted, AuditError, Code, Decision, Evidence, Finding, Gate, Options, Result, Turn
 
 
 class Parts(NamedTuple):
@@ -21,40 +22,55 @@ class Parts(NamedTuple):
 class Exchange:
     """Reads the input, and lends the gate a retriever and a generator. It decides nothing."""
 
-    def __init__(self, parts: Parts, given: object, options: Options, config: RunnableConfig) -> None:
-        self.gate, self.options = parts.gate, options
-        self._retriever, self._generate = parts.retriever, parts.generate
-        config = {**config, "configurable": {**config.get("configurable", {}), **options}}
-        purpose = options.get("purpose", "answer")
-        self._has_release_rules = not isinstance(purpose, str) or self.gate.has_release_rules(purpose)
-        # Callbacks feed event streams and traces, so they see nothing that the gate may yet withhold.
-        self.silent = silence(config)
-        self._generator_config = self.silent if self._has_release_rules else config
+    def __init__(
+        self, parts: Parts, given: object, options: Options, config: RunnableConfig, call: Call
+    ) -> None:
+        self.gate, self._retriever, self._generate = parts
+        self.options, self.call = options, call
+        self.question: Any = given.get("question") if isinstance(given, Mapping) else given
+        self._given = given
         self._documents = Documents(self.gate)
         self.output = Output(self.gate, self._documents)
-        self.question: Any = given.get("question") if isinstance(given, Mapping) else given
-        self._given: list[Evidence] = []
-        self.fault = self._read(given)
+        config = {**config, "configurable": {**config["configurable"], **options}}
+        self.silent = silence(config)  # The run's context ends with the run, so this is never undone.
+        self._may_withhold = has_release_rules(self.gate, options)
+        self._generator_config = self.silent if self._may_withhold else config
 
-    def begin(self) -> Turn | Decision:
-        if self.fault:
-            return self.gate.refuse(self.question, _invalid(self.fault), **self.options)
-        return self.gate.begin(self.question, self._source(self._retrieve), **self.options)
+    async def answer(self) -> dict[str, Any]:
+        try:
+            turn = await self.begin()
+            generate = self._agenerate if self.call is awaiting else self._generate_whole
+            result = await self.call(turn, "run", generate) if isinstance(turn, Turn) else Result(turn)
+        except AuditError as error:  # Raised, it would set off the host's fallbacks.
+            result = Result(error.decision)
+        await self.end(result)
+        return self.output.whole(result)
 
-    async def abegin(self) -> Turn | Decision:
-        if self.fault:
-            return await self.gate.arefuse(self.question, _invalid(self.fault), **self.options)
-        return await self.gate.abegin(self.question, self._source(self._aretrieve), **self.options)
+    async def begin(self) -> Turn | Decision:
+        given, docs = self._given, self._aretrieve if self.call is awaiting else self._retrieve
+        if isinstance(given, Mapping) and "question" not in given:
+            return await self.refuse(Code.INPUT_INVALID, 'The input has no "question".')
+        if self._retriever is None:
+            if not isinstance(given, Mapping) or "context" not in given:
+                return await self.refuse(Code.INPUT_INVALID, 'The input has no "context".')
+            try:
+                docs = self._documents.read(given["context"])  # type: ignore[assignment]
+            except NotDocuments as fault:
+                return await self.refuse(Code.INPUT_INVALID, f'"context" {fault}.')
+        turn: Turn = await self.call(self.gate, "begin", self.question, docs, **self.options)
+        return turn
+
+    async def refuse(self, code: Code, cause: str) -> Decision:
+        finding = Finding(code, cause, cause)
+        decision: Decision = await self.call(self.gate, "refuse", self.question, finding, **self.options)
+        return decision
+
+    async def end(self, result: Result) -> None:
+        """Is told how the request ended, before the asker is."""
 
     def opening(self, decision: Decision) -> list[dict[str, Any]]:
         """The chunk that announces ALLOW. It waits for the first text if the output may yet be withheld."""
-        return [self.output.piece(decision, "")] if decision.allowed and not self._has_release_rules else []
-
-    def end(self, result: Result) -> None:
-        """Is told how the request ended, before the asker is."""
-
-    async def aend(self, result: Result) -> None:
-        pass
+        return [self.output.piece(decision, "")] if decision.allowed and not self._may_withhold else []
 
     def inputs(self, question: str, admitted: Admitted) -> dict[str, Any]:
         inputs: dict[str, Any] = {"question": question, "context": self._documents.passages(admitted)}
@@ -64,41 +80,24 @@ class Exchange:
             inputs["rules"] = dict(admitted.rules)
         return inputs
 
-    def generate(self, question: str, admitted: Admitted) -> Any:
-        inputs = self.inputs(question, admitted)
-        return _generator.plain(self._generate.invoke(inputs, self._generator_config))
-
-    async def agenerate(self, question: str, admitted: Admitted) -> Any:
-        inputs = self.inputs(question, admitted)
-        return _generator.plain(await self._generate.ainvoke(inputs, self._generator_config))
-
     def stream(self, question: str, admitted: Admitted) -> Any:
         if _generator.streams_drafts(self._generate):
-            return self.generate(question, admitted)
+            return self._generate_whole(question, admitted)
         return _generator.stream(self._generate, self.inputs(question, admitted), self._generator_config)
 
     async def astream(self, question: str, admitted: Admitted) -> Any:
         if _generator.streams_drafts(self._generate):
-            return await self.agenerate(question, admitted)
+            return await self._agenerate(question, admitted)
         inputs = self.inputs(question, admitted)
         return await _generator.astream(self._generate, inputs, self._generator_config)
 
-    def _read(self, given: object) -> str | None:
-        """Return what is wrong with the input's shape. Any other key in it is ignored."""
-        if isinstance(given, Mapping) and "question" not in given:
-            return 'The input has no "question".'
-        if self._retriever is not None:
-            return None
-        if not isinstance(given, Mapping) or "context" not in given:
-            return 'The input has no "context", and the chain has no retriever.'
-        try:
-            self._given = self._documents.read(given["context"])
-        except NotDocuments as fault:
-            return f'"context" {fault}.'
-        return None
+    def _generate_whole(self, question: str, admitted: Admitted) -> Any:
+        inputs = self.inputs(question, admitted)
+        return _generator.plain(self._generate.invoke(inputs, self._generator_config))
 
-    def _source(self, retrieve: Callable[[str], Any]) -> Any:
-        return self._given if self._retriever is None else retrieve
+    async def _agenerate(self, question: str, admitted: Admitted) -> Any:
+        inputs = self.inputs(question, admitted)
+        return _generator.plain(await self._generate.ainvoke(inputs, self._generator_config))
 
     def _retrieve(self, question: str) -> list[Evidence]:
         assert self._retriever is not None
@@ -107,7 +106,3 @@ class Exchange:
     async def _aretrieve(self, question: str) -> list[Evidence]:
         assert self._retriever is not None
         return self._documents.read(await self._retriever.ainvoke(question, self.silent))
-
-
-def _invalid(cause: str) -> Finding:
-    return Finding(Code.INPUT_INVALID, cause, cause)

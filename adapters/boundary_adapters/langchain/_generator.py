@@ -9,8 +9,22 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage
 from langchain_core.output_parsers import BaseCumulativeTransformOutputParser
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence, RunnableWithFallbacks
-from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.base import RunnableBindingBase, coerce_to_runnable
 from langchain_core.runnables.config import merge_configs
+
+from boundary_core import Admitted, Evidence, fill_rules
+
+
+def as_generator(generate: Any) -> Runnable[dict[str, Any], Any]:
+    return coerce_to_runnable(_fill_rules if generate is fill_rules else generate)
+
+
+def _fill_rules(inputs: dict[str, Any]) -> str:
+    admitted = Admitted(
+        Evidence(id=d.id, text=d.page_content, metadata=d.metadata) for d in inputs["context"]
+    )
+    admitted.rules = inputs.get("rules", {})
+    return fill_rules(inputs["question"], admitted)
 
 
 def plain(reply: Any) -> Any:

@@ -45,10 +45,13 @@ class Output:
         }
 
 
+def text_of(answer: object) -> str:
+    """A structured answer as the JSON that the gate checked."""
+    return answer if isinstance(answer, str) else to_json(answer).decode()
+
+
 def _released(result: Result) -> dict[str, Any]:
     if result.provenance is None:
         return {}
-    if isinstance(result.answer, str):
-        return {"answer": result.answer, "provenance": result.provenance}
-    text = to_json(result.answer).decode()
-    return {"answer": text, "structured": result.answer, "provenance": result.provenance}
+    structured = {} if isinstance(result.answer, str) else {"structured": result.answer}
+    return {"answer": text_of(result.answer), "provenance": result.provenance, **structured}

@@ -10,9 +10,10 @@ from langchain_core.runnables import AddableDict, Runnable, RunnableBinding, Run
 from langchain_core.runnables.base import coerce_to_runnable
 from langchain_core.runnables.config import ensure_config
 
+from boundary_adapters.langchain._calls import Call, awaiting, blocking, complete
 from boundary_adapters.langchain._config import options_from
 from boundary_adapters.langchain._exchange import Exchange, Parts
-from boundary_adapters.langchain._generator import added_up
+from boundary_adapters.langchain._generator import added_up, as_generator
 from boundary_core import AuditError, Gate, Options, Result, Turn
 
 Input = str | Mapping[str, Any]
@@ -37,7 +38,7 @@ class GatedRunnable(Runnable[Input, dict[str, Any]]):
         if not isinstance(gate, Gate):
             raise TypeError(f"{type(self).__name__} needs a Gate, not {type(gate).__name__}.")
         searcher = None if retriever is None else _as_retriever(retriever)
-        self._parts = Parts(gate, searcher, coerce_to_runnable(generate))
+        self._parts = Parts(gate, searcher, as_generator(generate))
 
     def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> dict[str, Any]:
         config, options = _settle(config)
@@ -78,7 +79,7 @@ class GatedRunnable(Runnable[Input, dict[str, Any]]):
     def with_fallbacks(self, fallbacks: Sequence[Runnable[Any, Any]], **keywords: Any) -> Self:  # type: ignore[override]
         """Fall back inside the gate: a fallback replaces `generate`, and is given what that was given."""
         return self._generating_with(
-            self._parts.generate.with_fallbacks([*map(self._as_generator, fallbacks)], **keywords)
+            self._parts.generate.with_fallbacks([*map(self._as_fallback, fallbacks)], **keywords)
         )
 
     def with_retry(self, **keywords: Any) -> Self:
@@ -93,42 +94,28 @@ class GatedRunnable(Runnable[Input, dict[str, Any]]):
         changed._parts = self._parts._replace(generate=generate)
         return changed
 
-    def _as_generator(self, fallback: Runnable[Any, Any]) -> Runnable[Any, Any]:
+    def _as_fallback(self, fallback: Runnable[Any, Any]) -> Runnable[Any, Any]:
         if not isinstance(fallback, GatedRunnable):
-            return coerce_to_runnable(fallback)
+            return as_generator(fallback)
         if fallback._parts.gate is not self._parts.gate:
             raise TypeError("A fallback runs under this chain's gate, so it cannot have a gate of its own.")
         return fallback._parts.generate
 
-    def _exchange(self, given: object, options: Options, config: RunnableConfig) -> Exchange:
-        return Exchange(self._parts, given, options, config)
+    def _exchange(self, given: object, options: Options, config: RunnableConfig, call: Call) -> Exchange:
+        return Exchange(self._parts, given, options, config, call)
 
     def _invoke(self, given: Input, config: RunnableConfig, options: Options) -> dict[str, Any]:
-        exchange = self._exchange(given, options, config)
-        try:
-            turn = exchange.begin()
-            result = turn.run(exchange.generate) if isinstance(turn, Turn) else Result(turn)
-        except AuditError as error:  # Raised, it would set off the host's fallbacks.
-            result = Result(error.decision)
-        exchange.end(result)
-        return exchange.output.whole(result)
+        return complete(self._exchange(given, options, config, blocking).answer())
 
     async def _ainvoke(self, given: Input, config: RunnableConfig, options: Options) -> dict[str, Any]:
-        exchange = self._exchange(given, options, config)
-        try:
-            turn = await exchange.abegin()
-            result = await turn.arun(exchange.agenerate) if isinstance(turn, Turn) else Result(turn)
-        except AuditError as error:
-            result = Result(error.decision)
-        await exchange.aend(result)
-        return exchange.output.whole(result)
+        return await self._exchange(given, options, config, awaiting).answer()
 
     def _stream(
         self, chunks: Iterator[Input], config: RunnableConfig, options: Options
     ) -> Iterator[dict[str, Any]]:
-        exchange = self._exchange(_whole_input(chunks), options, config)
+        exchange = self._exchange(_whole_input(chunks), options, config, blocking)
         try:
-            turn = exchange.begin()
+            turn = complete(exchange.begin())
             if isinstance(turn, Turn):
                 stream = turn.stream(exchange.stream)
                 try:
@@ -140,15 +127,15 @@ class GatedRunnable(Runnable[Input, dict[str, Any]]):
             result = stream.result if isinstance(turn, Turn) else Result(turn)
         except AuditError as error:
             result = Result(error.decision)
-        exchange.end(result)
+        complete(exchange.end(result))
         yield exchange.output.ending(result)
 
     async def _astream(
         self, chunks: AsyncIterator[Input], config: RunnableConfig, options: Options
     ) -> AsyncIterator[dict[str, Any]]:
-        exchange = self._exchange(_whole_input([chunk async for chunk in chunks]), options, config)
+        exchange = self._exchange(_whole_input([chunk async for chunk in chunks]), options, config, awaiting)
         try:
-            turn = await exchange.abegin()
+            turn = await exchange.begin()
             if isinstance(turn, Turn):
                 async with aclosing(turn.stream(exchange.astream)) as stream:
                     for chunk in exchange.opening(stream.decision):
@@ -158,7 +145,7 @@ class GatedRunnable(Runnable[Input, dict[str, Any]]):
             result = stream.result if isinstance(turn, Turn) else Result(turn)
         except AuditError as error:
             result = Result(error.decision)
-        await exchange.aend(result)
+        await exchange.end(result)
         yield exchange.output.ending(result)
 
 
