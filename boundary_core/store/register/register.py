@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Collection, Iterable, Sequence, Set
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlalchemy import Connection, bindparam, select
 
 from boundary_core.decision import new_id
-from boundary_core.errors import suggestion
+from boundary_core.metadata.dates import DateOrder
+from boundary_core.metadata.errors import Unreadable
+from boundary_core.metadata.names import read_name
 from boundary_core.policy import Policy
 from boundary_core.record import heading
-from boundary_core.store.register import tables
+from boundary_core.store.register import reports, tables
+from boundary_core.store.register.change import Change, Revision
+from boundary_core.store.register.folder import Folder
+from boundary_core.store.register.importing import Imported, Proposal
 from boundary_core.store.register.spelling import Spellings
-from boundary_core.store.register.tables import FIELDS, entries_of, entry_in
-from boundary_core.store.register.values import RegisterError, Values, contradiction, read_values
+from boundary_core.store.register.tables import entries_of, entry_in
+from boundary_core.store.register.values import RegisterError, Values, accepted_statuses, read_values
 from boundary_core.stored import Entry, Exhibit
 from boundary_core.version import __version__
 
@@ -26,53 +33,23 @@ if TYPE_CHECKING:
     from boundary_core.store import Store
 
 _CHANGES_A_RECORD = 500
-
-
-class Change(NamedTuple):
-    before: Entry | None  # None if the source is added
-    after: Entry | None  # None if it is removed
-
-    @property
-    def source(self) -> str:
-        entry = self.after or self.before
-        assert entry
-        return entry.source
-
-    @property
-    def differences(self) -> dict[str, tuple[Any, Any]]:
-        """The old and the new form of each value that changes."""
-        pairs = {name: tuple(getattr(entry, name, None) for entry in self) for name in FIELDS[1:]}
-        return {name: (old, new) for name, (old, new) in pairs.items() if old != new}
-
-
-class Revision(NamedTuple):
-    """A line of the history, which the database writes."""
-
-    time: str
-    change: str  # "added", "changed" or "removed"
-    entry: Entry  # as the change left it, or as it was when removed
-    record: str | None  # the id of the ledger's record; None if the change was made in direct SQL
+_DECISIONS_READ = 2000
 
 
 class Register:
     """What a store knows of each source. `by` and `reason` go into the ledger's record of a change."""
 
     def __init__(self, store: Store) -> None:
-        self._database, self._ledger = store._database, store._ledger
+        self._store, self._database, self._ledger = store, store._database, store._ledger
 
     def entries(self, sources: Iterable[str] | None = None) -> dict[str, Entry]:
         """The entries of these sources, or else of all, in one query."""
         with self._database.reading() as connection:
-            if sources is not None:
-                return entries_of(connection, [sources] if isinstance(sources, str) else sources)
-            return {row.source: entry_in(row) for row in connection.execute(select(tables.register))}
+            return entries_of(connection, [sources] if isinstance(sources, str) else sources)
 
     def history(self, source: str | None = None) -> list[Revision]:
-        query = select(tables.history).order_by(tables.history.c.id)
-        if source is not None:
-            query = query.where(tables.history.c.source == read_values({"source": source})["source"])
         with self._database.reading() as connection:
-            return [Revision(r.time, r.change, entry_in(r), r.record) for r in connection.execute(query)]
+            return _history(connection, source)
 
     def corpora(self) -> list[str]:
         with self._database.reading() as connection:
@@ -81,7 +58,7 @@ class Register:
     def declare(self, *corpora: str) -> None:
         """Make these the names of corpora. An entry can be assigned to no other."""
         with self._database.transaction() as connection:
-            declare(connection, corpora)
+            _declare(connection, corpora)
 
     def add(
         self, source: str, *, by: str | None = None, reason: str | None = None, **values: Unpack[Values]
@@ -90,7 +67,7 @@ class Register:
         entry = Entry(**read_values({"source": source, **values}))
         with self._database.transaction() as connection:
             if entries_of(connection, [entry.source]):
-                raise RegisterError(f"{entry.source!r} is registered already. Change it with `set`.")
+                raise RegisterError(f"{entry.source!r} is registered already, so it cannot be added.")
             self._commit(connection, [Change(None, entry)], "add", by, reason)
         return entry
 
@@ -111,6 +88,58 @@ class Register:
             before = _registered(connection, read_values({"source": source})["source"])
             self._commit(connection, [Change(before, None)], "remove", by, reason)
 
+    def import_from(
+        self,
+        path: str | PathLike[str],
+        *,
+        policy: Policy | None = None,
+        prefix: str | None = None,
+        date_order: DateOrder | None = None,
+        new: bool = False,
+        dry_run: bool = False,
+        by: str | None = None,
+        reason: str | None = None,
+    ) -> Imported:
+        """Take all of a CSV file or a folder, or none of it. A value that it leaves blank is kept.
+
+        Args:
+            policy: Declares its corpora, and supplies the date order, statuses and inference rules.
+            prefix: What metadata has before each path. For a folder, the default is its own name.
+            new: Accept the sources that look mistyped.
+        """
+        proposal = Proposal(Path(path), policy, prefix, date_order)
+        seen = set() if new else self._seen()
+        with self._database.transaction() as connection:
+            declared = _declare(connection, ()) | proposal.corpora
+            changes = proposal.changes(entries_of(connection, None), declared, seen, new)
+            if not dry_run:
+                _declare(connection, proposal.corpora)
+                self._commit(connection, changes, "import", by, reason)
+        return Imported(changes, len(proposal.rows) - len(changes))
+
+    def coverage(self) -> reports.Coverage:
+        return reports.coverage_of(self.entries().values(), self.history())
+
+    def verify(
+        self,
+        folder: str | PathLike[str] | None = None,
+        *,
+        policy: Policy | None = None,
+        prefix: str | None = None,
+        public: Collection[str] = (),
+    ) -> list[str]:
+        """Return what is wrong. `public` names the corpora whose folders every user may read."""
+        with self._database.transaction() as connection:  # so that no change falls between the two
+            entries, history = entries_of(connection, None), _history(connection, None)
+        problems = [
+            *reports.against_history(entries, history),
+            *reports.against_metadata(entries, self._seen()),
+        ]
+        if folder is not None:
+            files = Folder(Path(folder), prefix, policy)
+            problems += [*reports.against_files(entries, files), *reports.open_corpora(files, {*public})]
+        return problems
+
     def enter_lookup(
         self,
         exhibits: Iterable[Exhibit],
@@ -125,9 +154,20 @@ class Register:
         with nullcontext(connection) if connection else self._database.transaction() as writer:
             known = entries_of(writer, entries)
             changes = [Change(None, entry) for source, entry in entries.items() if source not in known]
-            declare(writer, [entry.corpus for entry in entries.values() if entry.corpus])
+            _declare(writer, [entry.corpus for entry in entries.values() if entry.corpus])
             self._commit(writer, changes, "lookup", by, None, review_id=review_id)
-        return [change.source for change in changes]
+        return [change.entry.source for change in changes]
+
+    def _seen(self) -> Set[str]:
+        """Sources as the gate has lately met them in metadata, which is how entries must spell them."""
+        seen = set()
+        for record in self._store.records(kind="decision", last=_DECISIONS_READ):
+            for fields in filter(None, (document.get("fields") for document in record.get("documents", ()))):
+                with suppress(Unreadable):
+                    seen.add(
+                        read_name(fields.get(self._store.policy(record["policy"]).documents.source.field))
+                    )
+        return seen
 
     def _commit(
         self,
@@ -139,8 +179,8 @@ class Register:
         **more: str,
     ) -> None:
         changes = [change for change in changes if change.before != change.after]
-        declared = declare(connection, ())
-        if faults := [fault for change in changes if (fault := fault_of(change, declared))]:
+        declared = _declare(connection, ())
+        if faults := [fault for change in changes if (fault := change.fault(declared))]:
             raise RegisterError(*faults)
         for start in range(0, len(changes), _CHANGES_A_RECORD):
             batch = changes[start : start + _CHANGES_A_RECORD]
@@ -158,7 +198,7 @@ class Register:
             _write(connection, batch, record["id"])
 
 
-def declare(connection: Connection, corpora: Iterable[str]) -> set[str]:
+def _declare(connection: Connection, corpora: Iterable[str]) -> set[str]:
     """Return every declared corpus, with these now among them."""
     declared = set(connection.scalars(select(tables.corpora)))
     if new := {read_values({"corpus": name})["corpus"] for name in corpora} - declared:
@@ -166,14 +206,11 @@ def declare(connection: Connection, corpora: Iterable[str]) -> set[str]:
     return declared | new
 
 
-def fault_of(change: Change, declared: set[str]) -> str | None:
-    entry = change.after
-    if entry and entry.corpus and entry.corpus not in declared:
-        hint = (
-            suggestion(entry.corpus, declared) or " Declare it with `register declare`, or give the policy."
-        )
-        return f"The corpus {entry.corpus!r} is not declared.{hint}"
-    return contradiction(entry) if entry else None
+def _history(connection: Connection, source: str | None) -> list[Revision]:
+    query = select(tables.history).order_by(tables.history.c.id)
+    if source is not None:
+        query = query.where(tables.history.c.source == read_values({"source": source})["source"])
+    return [Revision(row.time, row.change, entry_in(row), row.record) for row in connection.execute(query)]
 
 
 def _registered(connection: Connection, source: str) -> Entry:
@@ -181,25 +218,29 @@ def _registered(connection: Connection, source: str) -> Entry:
         return entry
     known = list(connection.scalars(select(tables.register.c.source)))
     near = Spellings(known).twin_of(source) or next(iter(get_close_matches(source, known, 1, 0.8)), None)
-    hint = f"Did you mean {near!r}?" if near else "If metadata spells it so, register it with `add`."
+    hint = (
+        f"Did you mean {near!r}?"
+        if near
+        else "If metadata spells it so, add it: `set --new`, or `add` in Python."
+    )
     raise RegisterError(f"{source!r} is not registered, so nothing was changed. {hint}")
 
 
 def _recorded(change: Change) -> dict[str, Any]:
     before, after = (entry and asdict(entry) for entry in change)
-    return {"source": change.source, "before": before, "after": after}
+    return {"source": change.entry.source, "before": before, "after": after}
 
 
 def _write(connection: Connection, changes: Sequence[Change], record: str) -> None:
     table = tables.register
     named = table.c.source == bindparam("key")
-    rows = [(change, {**asdict(change.after or change.before), "record": record}) for change in changes]  # type: ignore[arg-type]
+    rows = [(change, {**asdict(change.entry), "record": record}) for change in changes]
     if added := [row for change, row in rows if not change.before]:
         connection.execute(table.insert(), added)
     # A row to be removed is updated too, so that the history can name the record of its removal.
-    if changed := [row | {"key": change.source} for change, row in rows if change.before]:
+    if changed := [row | {"key": change.entry.source} for change, row in rows if change.before]:
         connection.execute(table.update().where(named), changed)
-    if removed := [{"key": change.source} for change in changes if not change.after]:
+    if removed := [{"key": change.entry.source} for change in changes if not change.after]:
         connection.execute(table.delete().where(named), removed)
 
 
@@ -217,9 +258,3 @@ def _looked_up(exhibits: Iterable[Exhibit], policy: Policy) -> Iterable[Entry]:
             readers += (f"{kind}:{name}" for name in getattr(channel.readers, f"{kind}s"))
         values = {"corpus": channel.corpus, "readers": readers, "status": accepted_statuses(policy)[0]}
         yield Entry(**read_values({"source": passage.metadata[field], "basis": "explicit", **values}))
-
-
-def accepted_statuses(policy: Policy | None) -> tuple[str, ...]:
-    if policy and policy.registration and policy.registration.accept:
-        return policy.registration.accept
-    return policy.documents.status.accept if policy and policy.documents.status else ("approved", "final")

@@ -86,9 +86,11 @@ _AMONG_JSON = select(register).where(
 )
 
 
-def entries_of(connection: Connection, sources: Iterable[str]) -> dict[str, Entry]:
-    stored = [_escaped(source) for source in sources]
-    if connection.dialect.name == "sqlite":
+def entries_of(connection: Connection, sources: Iterable[str] | None) -> dict[str, Entry]:
+    stored = [_escaped(source) for source in sources or ()]
+    if sources is None:
+        rows = connection.execute(select(register))
+    elif connection.dialect.name == "sqlite":
         rows = connection.execute(_AMONG_JSON, {"sources": json.dumps(stored, ensure_ascii=False)})
     else:
         rows = connection.execute(_AMONG_ARRAY, {"sources": stored})

@@ -14,7 +14,7 @@ from boundary_core.metadata.dates import DateOrder, read_date
 from boundary_core.metadata.errors import Unreadable
 from boundary_core.metadata.names import canonical, read_name, read_names
 from boundary_core.metadata.scalars import read_word
-from boundary_core.stored import Entry
+from boundary_core.policy import Policy
 
 WITHDRAWN = "withdrawn"
 _KINDS = ("group", "role", "user", "agent")
@@ -74,13 +74,10 @@ def read_values(given: Mapping[str, object], order: DateOrder | None = None) -> 
     return values
 
 
-def contradiction(entry: Entry) -> str | None:
-    if entry.successor == entry.source:
-        return "A source cannot be its own successor."
-    if entry.valid_from and entry.valid_until:
-        if read_date(entry.valid_from)[0].start >= read_date(entry.valid_until)[0].end:
-            return f"`valid_until` ({entry.valid_until}) is not after `valid_from` ({entry.valid_from})."
-    return None
+def accepted_statuses(policy: Policy | None) -> tuple[str, ...]:
+    if policy and policy.registration and policy.registration.accept:
+        return policy.registration.accept
+    return policy.documents.status.accept if policy and policy.documents.status else ("approved", "final")
 
 
 def _source(value: object) -> str:

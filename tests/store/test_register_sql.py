@@ -1,0 +1,89 @@
+"""The database's own rules, met through a plain connection with no setting of ours."""
+
+import pytest
+from sqlalchemy import create_engine
+from sqlalchemy.exc import DataError, IntegrityError
+
+from boundary_core.store.register import Entry
+
+REGISTER, HISTORY = "boundary_register", "boundary_register_history"
+WRONG_VALUES = [
+    "corpus = 'undeclared'",
+    "status = ''",
+    "valid_until = '2027-02-30'",
+    "valid_until = 'tomorrow'",
+    "valid_from = '30/06/2027'",
+    "valid_from = '2027-02-02', valid_until = '2027-02-01'",
+    "successor = source",
+    "readers = 'hr'",
+    "readers = '{}'",
+    """readers = '["hr"]'""",
+    "readers = '[null]'",
+    "digest = 'abc'",
+    "basis = 'memory'",
+    "basis = 'inferable:'",
+    "source = 'renamed'",
+]
+
+
+@pytest.fixture
+def sql(url, store):
+    store.register.declare("hr", "board")
+    store.register.add("a", corpus="hr")
+    engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+
+    def execute(statement):
+        with engine.begin() as connection:
+            connection.exec_driver_sql(statement)
+
+    execute.dialect = engine.dialect.name
+    yield execute
+    engine.dispose()
+
+
+def test_invalid_assignments_and_rewritten_history_are_refused(sql, store):
+    history = store.register.history()
+    particular = {
+        "sqlite": [
+            f"REPLACE INTO {HISTORY} (id, time, change, source, corpus) VALUES (1, '', 'added', 'a', 'hr')"
+        ],
+        "postgresql": [f"TRUNCATE {REGISTER}", f"TRUNCATE {HISTORY}", "TRUNCATE boundary_corpora CASCADE"],
+    }
+    for statement in [
+        *(f"UPDATE {REGISTER} SET {assignment}" for assignment in WRONG_VALUES),
+        f"INSERT INTO {REGISTER} (source, corpus) VALUES ('b', 'undeclared')",
+        f"INSERT INTO {REGISTER} (source) VALUES (' b')",
+        f"INSERT INTO {REGISTER} (source) VALUES ('0B1C2D3E-0000-4000-8000-00000000000A')",
+        "DELETE FROM boundary_corpora WHERE name = 'hr'",
+        "UPDATE boundary_corpora SET name = 'people' WHERE name = 'hr'",
+        f"UPDATE {HISTORY} SET corpus = 'board'",
+        f"DELETE FROM {HISTORY}",
+        f"INSERT INTO {HISTORY} (time, change, source, corpus) VALUES ('', 'changed', 'a', 'board')",
+        *particular[sql.dialect],
+    ]:
+        with pytest.raises((IntegrityError, DataError)):
+            sql(statement)
+    assert store.register.history() == history
+    assert store.register.entries() == {"a": Entry(source="a", corpus="hr")}
+
+
+def test_direct_changes_are_in_the_history_with_no_record(sql, store):
+    sql(
+        f"""UPDATE {REGISTER} SET corpus = 'board', readers = '["group:hr"]', valid_until = '2027-06-30T12:00Z'"""
+    )
+    sql(f"INSERT INTO {REGISTER} (source, status) VALUES ('b', 'withdrawn')")
+    sql(f"DELETE FROM {REGISTER} WHERE source = 'a'")
+    assert [(r.change, r.entry.source, r.entry.corpus, bool(r.record)) for r in store.register.history()] == [
+        ("added", "a", "hr", True),
+        ("changed", "a", "board", False),
+        ("added", "b", None, False),
+        ("removed", "a", "board", False),
+    ]
+    assert store.register.verify() == []
+
+
+def test_verify_finds_a_change_made_with_the_trigger_dropped(sql, store):
+    sqlite = sql.dialect == "sqlite"
+    sql(f"DROP TRIGGER {REGISTER}_changed" if sqlite else f"DROP TRIGGER {REGISTER}_change ON {REGISTER}")
+    sql(f"UPDATE {REGISTER} SET corpus = 'board'")
+    assert store.register.verify() == ["The entry of 'a' is not what its history says."]
