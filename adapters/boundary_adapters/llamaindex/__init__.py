@@ -8,8 +8,19 @@ if not (find_spec("llama_index") and find_spec("llama_index.core")):
     raise MissingExtraError("llamaindex")
 
 from boundary_adapters._identity import acting_as
+from boundary_adapters.llamaindex._agent import GatedAgent
+from boundary_adapters.llamaindex._chat import GatedChatEngine
 from boundary_adapters.llamaindex._engine import GatedQueryEngine
 from boundary_adapters.llamaindex._postprocessor import BoundaryPostprocessor
+from boundary_adapters.llamaindex._tool import GatedTool
 from boundary_adapters.llamaindex._watch import BoundarySignal
 
-__all__ = ["BoundaryPostprocessor", "BoundarySignal", "GatedQueryEngine", "acting_as"]
+__all__ = [
+    "BoundaryPostprocessor",
+    "BoundarySignal",
+    "GatedAgent",
+    "GatedChatEngine",
+    "GatedQueryEngine",
+    "GatedTool",
+    "acting_as",
+]

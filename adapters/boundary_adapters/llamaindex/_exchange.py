@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from llama_index.core.schema import NodeWithScore
+from pydantic_core import to_json
 
 from boundary_adapters._documents import Retrieved, for_asker
 from boundary_adapters.llamaindex._nodes import to_evidence, to_node
@@ -36,7 +37,9 @@ class Exchange:
 
     @property
     def text(self) -> str:
-        return self.decision.guidance if self.refused else str(self.result.answer)
+        """The guidance, or the released answer; a structured one as JSON."""
+        answer = self.decision.guidance if self.refused else self.result.answer
+        return answer if isinstance(answer, str) else to_json(answer).decode()
 
     def screen(self) -> None:
         with self._recording():

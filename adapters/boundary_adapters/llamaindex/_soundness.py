@@ -19,7 +19,7 @@ from boundary_adapters.llamaindex._postprocessor import BoundaryPostprocessor
 from boundary_core import Gate, PolicyError
 
 _RETRIEVING = (engines.RetrieverQueryEngine, engines.CitationQueryEngine)
-_COMPOSED = (
+COMPOSED = (
     engines.SubQuestionQueryEngine,
     engines.RouterQueryEngine,
     engines.TransformQueryEngine,
@@ -56,7 +56,7 @@ def check_engine(gate: Gate, engine: object, outermost: bool = False) -> Shape:
     if isinstance(engine, _RETRIEVING):
         check_retriever(engine.retriever)
         _check_gate_is_last(gate, engine._node_postprocessors, name)
-    elif not isinstance(engine, _COMPOSED):
+    elif not isinstance(engine, COMPOSED):
         if type(engine).__module__.startswith("llama_index."):
             cause = _UNSOUND.get(name, "what it shows the model does not all pass through a postprocessor")
             raise PolicyError(f"{name} cannot be gated: {cause}.")

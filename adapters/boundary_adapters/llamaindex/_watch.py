@@ -1,5 +1,6 @@
 """A wrapper's view of the retrievals within one request, however deep in its host they happen."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
@@ -9,9 +10,9 @@ from typing import Any, NoReturn
 
 from llama_index.core.schema import NodeWithScore
 
-from boundary_adapters._identity import current_options
+from boundary_adapters._identity import acting_as, current_options
 from boundary_adapters.llamaindex._exchange import Exchange
-from boundary_core import Decision, Evidence, Gate
+from boundary_core import Decision, Evidence, Gate, Options
 
 _current: ContextVar["Watch | None"] = ContextVar("boundary_gate_watch", default=None)
 
@@ -43,10 +44,11 @@ class Halt(BaseException):
 
 class Watch:
     def __init__(self, gate: Gate, query: str) -> None:
-        self._options = current_options()
+        self._options = _present_options()
         self.request = Exchange(gate, query, self._options.copy())  # holds the refusal, once there is one
         self._admitted: list[Exchange] = []
         self.issued: list[NodeWithScore] = []
+        self.served: set[object] = set()  # the tasks that have been given nodes
         self._over = False
         if callable(rewrite := self._options.get("rewrite")):
             self.request.options["rewrite"] = lambda words: self._note(rewrite(words))
@@ -57,7 +59,7 @@ class Watch:
     def over(gate: Gate) -> "Watch | None":
         """The watch on this request. A task that outlives its request, or acts for another, has none."""
         watch = _current.get()
-        if watch and watch.request.gate is gate and watch._options == current_options():
+        if watch and watch.request.gate is gate and watch._options == _present_options():
             return watch if watch.request.refused or not watch._over else None
         return None
 
@@ -87,14 +89,14 @@ class Watch:
             await self.request.awithhold(cause)
 
     @contextmanager
-    def catching(self) -> Iterator[None]:
+    def joined(self) -> Iterator[None]:
+        """Within this block, on any thread, the work is this request's."""
+        token = _current.set(self)
         try:
-            yield
-        except BoundarySignal as signal:  # from a thread that lost the watch
-            self._stop(signal.decision)
-        except (Halt, Exception, BaseExceptionGroup):
-            if not self.request.refused:
-                raise
+            with acting_as(**self._options):
+                yield
+        finally:
+            _current.reset(token)
 
     def exchange(self, question: str | None) -> Exchange:
         """For one retrieval. The user's own words are judged beside the question that the host wrote."""
@@ -109,15 +111,22 @@ class Watch:
         """Return the nodes of a decided retrieval, once they have been judged with all those before them."""
         self._add(exchange)
         if joint := self._joint():
+            judged = [*self._admitted]
             joint.begin(self._retrieved())
             self._add(joint)
+            if not _covers(joint, judged):
+                self.request.withhold(_NOT_TOGETHER)
         return self._issue(exchange)
 
     async def aadmit(self, exchange: Exchange) -> list[NodeWithScore]:
         self._add(exchange)
         if joint := self._joint():
+            judged = [*self._admitted]
             await joint.abegin(self._retrieved())
             self._add(joint)
+            if not _covers(joint, judged):
+                await self.request.awithhold(_NOT_TOGETHER)
+        self.served.add(asyncio.current_task())
         return self._issue(exchange)
 
     def outcome(self) -> Exchange:
@@ -131,13 +140,16 @@ class Watch:
 
     @contextmanager
     def _open(self) -> Iterator[None]:
-        token = _current.set(self)
         try:
-            with self.catching():
+            with self.joined():
                 yield
+        except BoundarySignal as signal:
+            self._stop(signal.decision)
+        except (Halt, Exception, BaseExceptionGroup):
+            if not self.request.refused:  # Otherwise it is the halt, or what a host made of it.
+                raise
         finally:
             self._over = True
-            _current.reset(token)
 
     def _fault(self) -> str | None:
         if self.request.refused or self._covering():
@@ -157,6 +169,7 @@ class Watch:
             request.stop(decision)
 
     def _issue(self, exchange: Exchange) -> list[NodeWithScore]:
+        self.halt_if_refused()
         self.issued += exchange.nodes
         return [node.model_copy(deep=True) for node in exchange.nodes]  # The host may change what it gets.
 
@@ -169,8 +182,7 @@ class Watch:
         return [*_distinct(d for d in decisions if not (d.basis or "").startswith("lookup:")).values()]
 
     def _covering(self) -> Exchange | None:
-        everything = _distinct(exchange.decision for exchange in self._admitted).keys()
-        return next((e for e in self._admitted if _distinct([e.decision]).keys() >= everything), None)
+        return next((exchange for exchange in self._admitted if _covers(exchange, self._admitted)), None)
 
     def _note(self, rewritten: Any) -> Any:
         if isawaitable(rewritten):
@@ -185,6 +197,14 @@ class Watch:
 def open_exchange(gate: Gate, query: str | None) -> tuple[Watch | None, Exchange]:
     watch = Watch.over(gate)
     return watch, watch.exchange(query) if watch else Exchange(gate, query, current_options())
+
+
+def _present_options() -> Options:
+    return {"principal": None, **current_options()}
+
+
+def _covers(exchange: Exchange, others: Iterable[Exchange]) -> bool:
+    return _distinct([exchange.decision]).keys() >= _distinct(other.decision for other in others).keys()
 
 
 def _distinct(decisions: Iterable[Decision]) -> dict[tuple[str, str], Evidence]:

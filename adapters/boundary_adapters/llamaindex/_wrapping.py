@@ -4,6 +4,7 @@ from llama_index.core.base.base_query_engine import BaseQueryEngine
 from llama_index.core.base.response.schema import RESPONSE_TYPE, Response
 from llama_index.core.schema import NodeWithScore, QueryBundle
 
+from boundary_adapters.llamaindex._branches import under
 from boundary_adapters.llamaindex._exchange import Exchange
 from boundary_adapters.llamaindex._nodes import is_part_of
 from boundary_adapters.llamaindex._responses import arespond, output_of, respond, shape_of
@@ -45,14 +46,14 @@ class Wrapped:
         return await arespond(exchange, lambda *_: output_of(response), shape)
 
     def _ask(self, watch: Watch, bundle: QueryBundle) -> RESPONSE_TYPE:
-        response = self._engine.query(bundle)
+        response = under(watch, self._engine).query(bundle)
         if cause := _fault(watch, response):
             watch.request.withhold(cause)
         watch.halt_if_refused()
         return response
 
     async def _aask(self, watch: Watch, bundle: QueryBundle) -> RESPONSE_TYPE:
-        response = await self._engine.aquery(bundle)
+        response = await under(watch, self._engine).aquery(bundle)
         if cause := _fault(watch, response):
             await watch.request.awithhold(cause)
         watch.halt_if_refused()

@@ -7,14 +7,15 @@ from llama_index.core import Settings
 from llama_index.core.base.response.schema import AsyncStreamingResponse, StreamingResponse
 from llama_index.core.embeddings import MockEmbedding
 from llama_index.core.llms import CompletionResponse, CustomLLM, LLMMetadata
-from llama_index.core.query_engine import RetrieverQueryEngine
+from llama_index.core.node_parser import TokenTextSplitter
+from llama_index.core.query_engine import CitationQueryEngine, RetrieverQueryEngine
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, TextNode
 from pydantic import Field
 
 from boundary_adapters.llamaindex import BoundaryPostprocessor, GatedQueryEngine
 from boundary_core import Principal
-from tests.support import QUERY, TEXT, doc
+from tests.support import QUERY, TEXT, doc, make_gate
 
 ANSWER = "Twenty-five days a year."
 SECRET = "The director's bonus is 90000."
@@ -78,10 +79,22 @@ class Fixed(BaseRetriever):
         return list(self.nodes)
 
 
+def looking_up():
+    sources = [{"name": "web", "readers": "anyone"}]
+    return make_gate({"lookup": {"sources": sources}}, lookup={"web": lambda question: [doc("found")]})
+
+
 def holding(gate, retriever, llm, **keywords):
     """An existing engine, with the postprocessor added."""
     stages = [BoundaryPostprocessor(gate)]
     return RetrieverQueryEngine.from_args(retriever, llm=llm, node_postprocessors=stages, **keywords)
+
+
+def citing(gate, retriever, llm):
+    splitter = TokenTextSplitter(chunk_size=8, chunk_overlap=0)
+    return CitationQueryEngine(
+        retriever, llm, text_splitter=splitter, node_postprocessors=[BoundaryPostprocessor(gate)]
+    )
 
 
 def own(gate, retriever, llm, **keywords):

@@ -30,6 +30,7 @@ from tests.adapters.llamaindex.kit import (
     SECRET,
     Fixed,
     Model,
+    looking_up,
     node,
     own,
     query,
@@ -187,7 +188,7 @@ async def rewrite_later(words):
 def test_a_hosts_rewrite_is_what_is_retrieved_for_and_answered(rewrite, build, ask, llm):
     retriever = Fixed(doc())
     with acting_as(ANA, rewrite=rewrite):
-        ask(build(make_gate()[0], retriever, llm), "and leave?")
+        ask(build(make_gate()[0], retriever, llm), "and for part-timers?")
     assert retriever.questions == [QUERY]
     assert QUERY in llm.prompts[0]
 
@@ -259,7 +260,7 @@ def test_a_structured_answer_is_released_or_withheld_whole(build, ask):
 
 
 def test_an_accepted_lookup_is_marked(build, ask, llm):
-    gate, _ = make_gate({"lookup": {"sources": [{"name": "web"}]}}, lookup={"web": lambda question: [doc()]})
+    gate, _ = looking_up()
     with acting_as(ANA, accept_lookup=True):
         assert ask(build(gate, Fixed(), llm))[1] == f"{gate.policy.lookup.marker} {ANSWER}"
 

@@ -1,0 +1,173 @@
+"""A chat engine that judges the user's words, their rewritten form, and the history that it replays."""
+
+from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator, Sequence
+from contextlib import aclosing, closing
+from dataclasses import dataclass, field
+from inspect import isawaitable
+from typing import Any
+
+from llama_index.core import Settings
+from llama_index.core.base.llms.generic_utils import messages_to_history_str
+from llama_index.core.chat_engine.types import AgentChatResponse, BaseChatEngine, StreamingAgentChatResponse
+from llama_index.core.llms import LLM, ChatMessage, ChatResponse
+from llama_index.core.memory import BaseMemory, ChatMemoryBuffer
+from llama_index.core.postprocessor.types import BaseNodePostprocessor
+
+from boundary_adapters._identity import current_options
+from boundary_adapters.llamaindex._conversation import Conversation, owned_by, unstamped
+from boundary_adapters.llamaindex._exchange import Exchange
+from boundary_adapters.llamaindex._nodes import as_passages
+from boundary_adapters.llamaindex._postprocessor import checked
+from boundary_adapters.llamaindex._search import RetrieverFor, Search
+from boundary_core import BoundaryError, Gate
+
+_ANSWER = "Answer from the passages below, and from nothing else."
+_REWRITE = (
+    "{history}\n\nThe user now writes: {message}\n\n"
+    "Rewrite that as one question that can be understood without the conversation. "
+    "Reply with the question alone."
+)
+
+
+@dataclass
+class _StreamedChat(StreamingAgentChatResponse):
+    is_writing_to_memory: bool = False  # The engine does, once the answer is released.
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+class GatedChatEngine(BaseChatEngine):
+    """In place of `index.as_chat_engine()`. Responses are as `GatedQueryEngine` describes them.
+
+    Args:
+        retriever: A retriever, or a function from the principal to one.
+        llm: Rewrites follow-ups and answers. Left out, it is `Settings.llm`.
+        memory: Keeps the released turns. Each is replayed only to its own principal, and only while its
+            sources are still admitted for them.
+        system_prompt: Stands before the passages.
+        node_postprocessors: They run before the gate.
+    """
+
+    def __init__(
+        self,
+        gate: Gate,
+        *,
+        retriever: RetrieverFor,
+        llm: LLM | None = None,
+        memory: BaseMemory | None = None,
+        system_prompt: str = _ANSWER,
+        node_postprocessors: Sequence[BaseNodePostprocessor] = (),
+    ) -> None:
+        self._gate, self._search = checked(gate), Search(retriever, node_postprocessors)
+        self._llm, self._system_prompt = llm or Settings.llm, system_prompt
+        self._memory = ChatMemoryBuffer.from_defaults() if memory is None else memory
+
+    @property
+    def chat_history(self) -> list[ChatMessage]:
+        """What was said to and by the present principal."""
+        return unstamped(owned_by(current_options().get("principal"), self._memory.get_all()))
+
+    def reset(self) -> None:
+        self._memory.reset()
+
+    def chat(self, message: str, chat_history: list[ChatMessage] | None = None) -> AgentChatResponse:
+        exchange, conversation = self._decide(message, chat_history)
+        exchange.run(lambda *_: self._llm.chat(self._prompt(exchange, conversation)).message.content)
+        conversation.remember(exchange)
+        return chat_response(exchange)
+
+    async def achat(self, message: str, chat_history: list[ChatMessage] | None = None) -> AgentChatResponse:
+        async def generate(*_: object) -> str | None:
+            return (await self._llm.achat(self._prompt(exchange, conversation))).message.content
+
+        exchange, conversation = await self._adecide(message, chat_history)
+        await exchange.arun(generate)
+        await conversation.aremember(exchange)
+        return chat_response(exchange)
+
+    def stream_chat(self, message: str, chat_history: list[ChatMessage] | None = None) -> _StreamedChat:
+        def generate(*_: object) -> Iterator[str]:
+            with closing(self._llm.stream_chat(self._prompt(exchange, conversation))) as chunks:
+                yield from (chunk.delta or "" for chunk in chunks)
+
+        def replies(pieces: Generator[str, None, None]) -> Generator[ChatResponse, None, None]:
+            text = ""
+            with closing(pieces):
+                for piece in pieces:
+                    yield _reply(text := text + piece, piece)
+            conversation.remember(exchange)
+
+        exchange, conversation = self._decide(message, chat_history)
+        stream = replies(exchange.stream(generate))
+        return _StreamedChat(chat_stream=stream, source_nodes=exchange.nodes, metadata=exchange.metadata)
+
+    async def astream_chat(
+        self, message: str, chat_history: list[ChatMessage] | None = None
+    ) -> _StreamedChat:
+        async def generate(*_: object) -> AsyncIterator[str]:
+            async with aclosing(await self._llm.astream_chat(self._prompt(exchange, conversation))) as chunks:
+                async for chunk in chunks:
+                    yield chunk.delta or ""
+
+        async def replies(pieces: AsyncGenerator[str, None]) -> AsyncGenerator[ChatResponse, None]:
+            text = ""
+            async with aclosing(pieces):
+                async for piece in pieces:
+                    yield _reply(text := text + piece, piece)
+            await conversation.aremember(exchange)
+
+        exchange, conversation = await self._adecide(message, chat_history)
+        stream = replies(await exchange.astream(generate))
+        return _StreamedChat(achat_stream=stream, source_nodes=exchange.nodes, metadata=exchange.metadata)
+
+    def _decide(self, message: str, given: list[ChatMessage] | None) -> tuple[Exchange, Conversation]:
+        def rewrite(words: str) -> Any:  # The gate calls this only for words that have passed.
+            conversation.recall()
+            if hosts or not conversation.messages:
+                return hosts(words) if callable(hosts) else hosts or words
+            return self._llm.complete(_rewriting(conversation, words)).text.strip()
+
+        exchange, conversation = self._open(message, given)
+        hosts, exchange.options["rewrite"] = exchange.options.get("rewrite"), rewrite
+        self._search.decide(exchange)
+        return exchange, conversation
+
+    async def _adecide(self, message: str, given: list[ChatMessage] | None) -> tuple[Exchange, Conversation]:
+        async def rewrite(words: str) -> Any:
+            await conversation.arecall()
+            if hosts or not conversation.messages:
+                question = hosts(words) if callable(hosts) else hosts or words
+                return await question if isawaitable(question) else question
+            return (await self._llm.acomplete(_rewriting(conversation, words))).text.strip()
+
+        exchange, conversation = self._open(message, given)
+        hosts, exchange.options["rewrite"] = exchange.options.get("rewrite"), rewrite
+        await self._search.adecide(exchange)
+        return exchange, conversation
+
+    def _open(self, message: str, given: list[ChatMessage] | None) -> tuple[Exchange, Conversation]:
+        if given:
+            raise BoundaryError(
+                "`chat_history` cannot be judged, since it does not say what its answers rest on. "
+                "Give GatedChatEngine a `memory`, and it keeps the history there."
+            )
+        return Exchange(self._gate, message, current_options()), Conversation(self._gate, self._memory)
+
+    def _prompt(self, exchange: Exchange, conversation: Conversation) -> list[ChatMessage]:
+        instructions = f"{self._system_prompt}\n\n{as_passages(exchange.nodes)}"
+        return [
+            ChatMessage(role=self._llm.metadata.system_role, content=instructions),
+            *conversation.messages,
+            ChatMessage(role="user", content=exchange.query),
+        ]
+
+
+def chat_response(exchange: Exchange) -> AgentChatResponse:
+    return AgentChatResponse(exchange.text, source_nodes=exchange.nodes, metadata=exchange.metadata)
+
+
+def _rewriting(conversation: Conversation, message: str) -> str:
+    return _REWRITE.format(history=messages_to_history_str(conversation.messages), message=message)
+
+
+def _reply(text: str, piece: str) -> ChatResponse:
+    return ChatResponse(message=ChatMessage(role="assistant", content=text), delta=piece)

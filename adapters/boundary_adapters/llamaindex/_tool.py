@@ -1,0 +1,60 @@
+"""Retrieval for an agent: the admitted passages, and nothing else."""
+
+from collections.abc import Sequence
+
+from llama_index.core.postprocessor.types import BaseNodePostprocessor
+from llama_index.core.schema import NodeWithScore
+from llama_index.core.tools import AsyncBaseTool, ToolMetadata, ToolOutput
+
+from boundary_adapters.llamaindex._nodes import as_passages
+from boundary_adapters.llamaindex._postprocessor import checked
+from boundary_adapters.llamaindex._search import RetrieverFor, Search
+from boundary_adapters.llamaindex._watch import BoundarySignal, open_exchange
+from boundary_core import Gate
+
+_UNWRAPPED = "An agent goes on after a tool has been stopped, so wrap it: GatedAgent(gate, agent)."
+
+
+class GatedTool(AsyncBaseTool):
+    """In place of `RetrieverTool`. It gives passages only to an agent that a `GatedAgent` runs.
+
+    Args:
+        retriever: A retriever, or a function from the principal to one.
+        node_postprocessors: They run before the gate.
+    """
+
+    def __init__(
+        self,
+        gate: Gate,
+        *,
+        retriever: RetrieverFor,
+        name: str = "search",
+        description: str = "Finds the passages that answer a question. Give it a whole question.",
+        node_postprocessors: Sequence[BaseNodePostprocessor] = (),
+    ) -> None:
+        self.gate, self._search = checked(gate), Search(retriever, node_postprocessors)
+        self._metadata = ToolMetadata(description, name)
+
+    @property
+    def metadata(self) -> ToolMetadata:
+        return self._metadata
+
+    def call(self, input: str) -> ToolOutput:
+        watch, exchange = open_exchange(self.gate, input)
+        if not watch:
+            exchange.withhold(_UNWRAPPED)
+            raise BoundarySignal(exchange.decision)
+        self._search.decide(exchange)
+        return self._output(input, watch.admit(exchange))
+
+    async def acall(self, input: str) -> ToolOutput:
+        watch, exchange = open_exchange(self.gate, input)
+        if not watch:
+            await exchange.awithhold(_UNWRAPPED)
+            raise BoundarySignal(exchange.decision)
+        await self._search.adecide(exchange)
+        return self._output(input, await watch.aadmit(exchange))
+
+    def _output(self, question: str, nodes: list[NodeWithScore]) -> ToolOutput:
+        name = self._metadata.get_name()
+        return ToolOutput(name, content=as_passages(nodes), raw_input={"input": question}, raw_output=nodes)
