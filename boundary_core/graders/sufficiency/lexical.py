@@ -6,7 +6,7 @@ from boundary_core.evidence import Evidence
 from boundary_core.graders.base import Measurement
 from boundary_core.graders.sufficiency.near_miss import NEAR_MISS, names_what_is_absent
 from boundary_core.graders.sufficiency.related import related
-from boundary_core.graders.sufficiency.terms import stem, terms, words
+from boundary_core.graders.sufficiency.terms import is_unspaced, stem, terms, words
 
 # One shared term outweighs four that are missing, and a long message is not blamed for its length.
 _MISSING_WEIGHT = 0.25
@@ -23,24 +23,28 @@ class LexicalSufficiency:
         texts = [document.text for document in evidence]
         if names_what_is_absent(query, texts):
             return NEAR_MISS
-        found, asked = shared_terms(query, "\n".join(texts))
-        if not asked and any(text.strip() for text in texts):
-            return Measurement(0.5, detail="The question has no term to look for.")
-        score = found / (found + _MISSING_WEIGHT * min(asked - found, _MOST_MISSING)) if found else 0.0
-        return Measurement(score, detail=f"The passages hold {found} of the question's {asked} terms.")
+        asked, found = terms(query), _found(query, "\n".join(texts))
+        if not found:
+            # Too many answerable questions of one word are put in another word than their answer.
+            if len(asked) <= 1 and any(text.strip() for text in texts):
+                return Measurement(0.5, detail="The question has too few terms to judge by.")
+            return Measurement(0.0, detail=f"The passages hold none of the question's {len(asked)} terms.")
+        # Scripts without spaces give pairs of characters, and every other pair straddles two words.
+        missing = min(sum(0.5 if is_unspaced(term) else 1 for term in asked - found), _MOST_MISSING)
+        detail = f"The passages hold {len(found)} of the question's {len(asked)} terms."
+        return Measurement(len(found) / (len(found) + _MISSING_WEIGHT * missing), detail=detail)
 
 
-def shared_terms(query: str, text: str) -> tuple[int, int]:
-    """How many of the question's terms the text holds in some form, and how many there are."""
+def _found(query: str, text: str) -> set[str]:
+    """The question's terms that the text holds: as they are, in a compound, or as a related word."""
     written = set(words(text))
     held = {stem(word) for word in written}
-    parts = {part for word in written for part in _parts(word)}
-    found = {
-        term
+    parts = held.union(*map(_parts, written))
+    return {
+        stem(word)
         for word in set(words(query))
-        if (term := stem(word)) in held or term in parts or not held.isdisjoint(related(term) | _parts(word))
+        if stem(word) in parts or not held.isdisjoint(related(stem(word)) | _parts(word))
     }
-    return len(found), len(terms(query))
 
 
 def _parts(word: str) -> set[str]:
