@@ -1,0 +1,111 @@
+"""A retriever and a model for `assert_gated` to control, in each framework's own types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
+
+from boundary_core import Evidence
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.retrievers import BaseRetriever as LangChainRetriever
+    from llama_index.core.base.base_retriever import BaseRetriever as LlamaIndexRetriever
+    from llama_index.core.llms import LLM
+
+
+class Rig:
+    """Its retrievers return what was planted. Its models keep every prompt, and always say the same."""
+
+    def __init__(self, answer: str) -> None:
+        self._answer = answer
+        self.reset([])
+
+    def reset(self, documents: Sequence[Evidence]) -> None:
+        self._documents = documents
+        self.prompts: list[str] = []
+
+    def retrieve(self, question: str) -> list[Evidence]:
+        """Fresh copies, since frameworks and applications change what they are handed."""
+        return [
+            Evidence(id=d.id, text=d.text, metadata=deepcopy(dict(d.metadata)), score=d.score)
+            for d in self._documents
+        ]
+
+    def generate(self, *prompt: object) -> str:
+        """Stands for the model. Give it all that the real one would be given."""
+        self.prompts.append("\n".join(map(str, prompt)))
+        return self._answer
+
+    def langchain_retriever(self, score_key: str = "score") -> LangChainRetriever:
+        """A score goes in the metadata, since LangChain's documents have no other place for one."""
+        from langchain_core.documents import Document
+        from langchain_core.retrievers import BaseRetriever
+
+        rig = self
+
+        class Planted(BaseRetriever):
+            def _get_relevant_documents(self, query: str, **_: Any) -> list[Document]:
+                return [
+                    Document(d.text, id=d.id, metadata={**d.metadata, **_scored(d, score_key)})
+                    for d in rig.retrieve(query)
+                ]
+
+        return Planted()
+
+    def langchain_llm(self) -> BaseChatModel:
+        from langchain_core.language_models import SimpleChatModel
+
+        rig = self
+
+        class Listening(SimpleChatModel):
+            @property
+            def _llm_type(self) -> str:
+                return "rig"
+
+            def _call(self, messages: list[Any], *_: Any, **__: Any) -> str:
+                return rig.generate(*messages)
+
+        return Listening()
+
+    def llamaindex_retriever(self) -> LlamaIndexRetriever:
+        from llama_index.core.base.base_retriever import BaseRetriever
+        from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
+
+        rig = self
+
+        class Planted(BaseRetriever):
+            def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+                return [
+                    NodeWithScore(node=TextNode(id_=d.id, text=d.text, metadata=d.metadata), score=d.score)
+                    for d in rig.retrieve(query_bundle.query_str)
+                ]
+
+        return Planted()
+
+    def llamaindex_llm(self) -> LLM:
+        from llama_index.core.llms import CompletionResponse, CustomLLM, LLMMetadata
+
+        rig = self
+
+        class Listening(CustomLLM):
+            @property
+            def metadata(self) -> LLMMetadata:
+                return LLMMetadata()
+
+            def complete(self, prompt: str, *_: Any, **__: Any) -> CompletionResponse:
+                return CompletionResponse(text=rig.generate(prompt))
+
+            def stream_complete(self, prompt: str, *_: Any, **__: Any) -> Any:
+                return _once(CompletionResponse(text=(text := rig.generate(prompt)), delta=text))
+
+        return Listening()
+
+
+def _scored(document: Evidence, key: str) -> dict[str, float]:
+    return {} if document.score is None else {key: document.score}
+
+
+def _once(item: object) -> Iterator[object]:
+    yield item
