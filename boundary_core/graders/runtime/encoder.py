@@ -76,19 +76,22 @@ class Encoder:
         """All of the text, with character offsets and without special tokens."""
         return self._tokenizer.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
 
+    def frame(self, first: Sequence[int], second: Sequence[int] | None = None) -> tuple[list[int], list[int]]:
+        """The token ids and types of one text or a pair, with the model's special tokens."""
+        frame, parts = (self._single, [first]) if second is None else (self._pair, [first, second])
+        ids: list[int] = []
+        types: list[int] = []
+        for token, kind, special in zip(frame.ids, frame.type_ids, frame.special_tokens_mask, strict=True):
+            part = [token] if special else parts.pop(0)
+            ids += part
+            types += [kind] * len(part)
+        return ids, types
+
     def run(self, first: Sequence[int], second: Sequence[int] | None = None) -> NDArray[np.float32]:
         """The head's output for one text or a pair, given as token ids: at most 508 in all."""
         import numpy as np
 
-        frame, parts = (
-            (self._single, iter([first])) if second is None else (self._pair, iter([first, second]))
-        )
-        ids: list[int] = []
-        types: list[int] = []
-        for token, kind, special in zip(frame.ids, frame.type_ids, frame.special_tokens_mask, strict=True):
-            part = [token] if special else next(parts)
-            ids += part
-            types += [kind] * len(part)
+        ids, types = self.frame(first, second)
         feed = {"ids": np.array([ids], np.int64), "types": np.array([types], np.int64)}
         output: NDArray[np.float32] = self._session.run(None, feed)[0][0]
         return output

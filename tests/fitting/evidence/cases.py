@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
@@ -13,6 +14,8 @@ from boundary_core.evidence import Evidence
 TEXT = Path(__file__).parent / "text"
 HANDBOOKS = "handbooks"
 SOURCES = {"sufficiency": ("clapnq", "squad2", "squadmiss"), "conflict": ("ramdocs", "qacc")}
+# Cases taken from each half of a source, which keeps a run to about half an hour.
+_MOST = {"sufficiency": 200, "conflict": None}
 
 
 class Case(NamedTuple):
@@ -28,19 +31,19 @@ class Case(NamedTuple):
 
 
 def load(task: str, folder: Path, *, held_out: bool) -> list[Case]:
-    return [*public(task, folder, held_out=held_out), *written(task, held_out=held_out)]
+    halves = (islice(_public(task, source, folder, held_out), _MOST[task]) for source in SOURCES[task])
+    return [*chain(*halves), *written(task, held_out=held_out)]
 
 
-def public(task: str, folder: Path, *, held_out: bool) -> Iterator[Case]:
-    for source in SOURCES[task]:
-        with (folder / f"{task}-{source}.jsonl").open(encoding="utf-8") as lines:
-            for row in map(json.loads, lines):
-                # RAMDocs asks one question in several cases, which must not fall on both sides.
-                key = row["query"] if task == "conflict" else row["id"]
-                if crc32(key.encode()) % 2 == held_out:
-                    texts = [document["text"] for document in row["docs"]]
-                    positive = row["label"] in ("answerable", "conflict")
-                    yield Case(source, row["query"], texts, positive, row.get("meta", {}).get("kind", ""))
+def _public(task: str, source: str, folder: Path, held_out: bool) -> Iterator[Case]:
+    lines = (folder / f"{task}-{source}.jsonl").read_bytes().splitlines()
+    for row in map(json.loads, lines):
+        # RAMDocs asks one question in several cases, which must not fall on both sides.
+        key = row["query"] if task == "conflict" else row["id"]
+        if crc32(key.encode()) % 2 == held_out:
+            texts = [document["text"] for document in row["docs"]]
+            positive = row["label"] in ("answerable", "conflict")
+            yield Case(source, row["query"], texts, positive, row.get("meta", {}).get("kind", ""))
 
 
 def written(task: str, *, held_out: bool) -> list[Case]:
