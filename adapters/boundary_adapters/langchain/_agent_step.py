@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import chain, compress
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, ToolCall
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage
 
 from boundary_adapters._history import owner_of
-from boundary_adapters.langchain._agent_state import Answered, Run, Thread
+from boundary_adapters.langchain._agent_state import Run, Thread
 from boundary_adapters.langchain._calls import Call
 from boundary_adapters.langchain._documents import Documents
 from boundary_adapters.langchain._replay import Replay
@@ -67,24 +67,14 @@ class Step:
             return self.stop(error.decision)
         run = Run([*compress(kept, usable)])
         update: Update = {"gate_thread": {"owner": owner, "answered": kept}, "gate_run": Sealed(run)}
-        decision = await self.screen(run.earlier)
-        return update if decision is None else update | self.stop(decision)
-
-    async def screen(self, earlier: Sequence[Answered], search: ToolCall | None = None) -> Decision | None:
-        """A follow-up, or a few search words, say too little alone. They are judged with their setting."""
         options = self.options.copy()
-        setting = [turn["topic"] for turn in earlier[-1:]]
-        if setting or search:
-            options["rewrite"] = "\n".join(
-                [*setting, self.question, query_of(search) if search else ""]
-            ).strip()
+        if run.earlier:  # A follow-up says too little alone for its scope to be measured.
+            options["rewrite"] = f"{run.earlier[-1]['topic']} {self.question}"
         try:
-            decision: Decision | None = (
-                await self.call(self.gate, "screen", self.question, **options)
-            ).decision
+            screening = await self.call(self.gate, "screen", self.question, **options)
         except AuditError as error:
-            return error.decision
-        return decision
+            return update | self.stop(error.decision)
+        return update if screening.passed else update | self.stop(screening.decision)
 
     async def judge(self, run: Run) -> Update:
         """Decide on all that this turn's searches have found, and show the model what is admitted."""
@@ -95,10 +85,6 @@ class Step:
             return {}
         if lost := [search for search in searches if search.key not in run.found]:
             return {"messages": [again(lost)], "jump_to": "tools"}
-        found = [run.found[search.key] for search in searches]
-        for stopped in found:
-            if isinstance(stopped, Decision):
-                return self.stop(stopped)
         options = self.options.copy()
         # Only a follow-up is graded on the model's words, which could be chosen to fit the documents.
         queries = " ".join(dict.fromkeys(query_of(search.call) for search in searches)).strip()
@@ -108,7 +94,7 @@ class Step:
         read: list[list[Evidence]] = []
 
         def retrieved(question: str) -> list[Evidence]:
-            for each in found:
+            for each in (run.found[search.key] for search in searches):
                 if isinstance(each, Exception):
                     raise each
                 read.append(documents.read(each))

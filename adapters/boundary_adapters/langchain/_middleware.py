@@ -86,11 +86,10 @@ class GateMiddleware(AgentMiddleware[GateState, Any]):
         return await reply(self._step(awaiting, request.state, request.runtime), request, handler)
 
     def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
-        step = self._step(blocking, request.state, request.runtime)
-        return complete(self._use_tool(step, request, _async(handler)))
+        return complete(self._use_tool(request, _async(handler)))
 
     async def awrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
-        return await self._use_tool(self._step(awaiting, request.state, request.runtime), request, handler)
+        return await self._use_tool(request, handler)
 
     @hook_config(can_jump_to=["model"])
     def after_agent(self, state: GateState, runtime: Runtime[Any]) -> Update:
@@ -132,17 +131,11 @@ class GateMiddleware(AgentMiddleware[GateState, Any]):
             run.result = run.answered = None
             return opened | await step.judge(run)
 
-    async def _use_tool(self, step: Step, request: Any, tool: Callable[[Any], Awaitable[Any]]) -> Any:
-        call, run = request.tool_call, step.run
+    async def _use_tool(self, request: Any, tool: Callable[[Any], Awaitable[Any]]) -> Any:
+        call = request.tool_call
         if call["name"] not in self._names:
             result = await tool(request)
             return seal(call, result) if holds_documents(result) else result
-        if run is None:  # A resumed run is screened first, and then this search is repeated.
-            return sealed_result(call, None)
-        with unobserved():
-            decision = await step.screen(run.earlier, call)
-        if decision is not None:
-            return sealed_result(call, decision)
         try:
             return seal(call, await tool(replace(request, tool=Unobserved.of(request.tool))))
         except GraphBubbleUp:

@@ -6,10 +6,11 @@ from copy import copy
 from inspect import iscoroutinefunction, signature
 from typing import Any, Self
 
-from langchain_core.runnables import AddableDict, Runnable, RunnableBinding, RunnableConfig, RunnableLambda
+from langchain_core.runnables import AddableDict, Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.base import coerce_to_runnable
 from langchain_core.runnables.config import ensure_config
 
+from boundary_adapters.langchain._binding import KeepsFallbacksInside
 from boundary_adapters.langchain._calls import Call, awaiting, blocking, complete
 from boundary_adapters.langchain._config import options_from
 from boundary_adapters.langchain._exchange import Exchange, Parts
@@ -20,7 +21,7 @@ Input = str | Mapping[str, Any]
 Step = Runnable[Any, Any] | Callable[..., Any]
 
 
-class GatedRunnable(Runnable[Input, dict[str, Any]]):
+class GatedRunnable(KeepsFallbacksInside, Runnable[Input, dict[str, Any]]):
     """Retrieves, asks the gate, and calls `generate` only on ALLOW, with the admitted documents.
 
     The principal and the other keywords of `Gate.check` go in `config["configurable"]`. The output holds
@@ -86,9 +87,6 @@ class GatedRunnable(Runnable[Input, dict[str, Any]]):
         """Retry `generate` alone, under the one decision."""
         return self._generating_with(self._parts.generate.with_retry(**keywords))
 
-    def with_config(self, config: RunnableConfig | None = None, **kwargs: Any) -> Runnable[Any, Any]:
-        return _Configured(bound=self).with_config(config, **kwargs)
-
     def _generating_with(self, generate: Runnable[dict[str, Any], Any]) -> Self:
         changed = copy(self)
         changed._parts = self._parts._replace(generate=generate)
@@ -147,13 +145,6 @@ class GatedRunnable(Runnable[Input, dict[str, Any]]):
             result = Result(error.decision)
         await exchange.end(result)
         yield exchange.output.ending(result)
-
-
-class _Configured(RunnableBinding[Any, Any]):
-    """Keeps fallbacks inside the gate after `with_config`."""
-
-    def with_fallbacks(self, fallbacks: Sequence[Runnable[Any, Any]], **keywords: Any) -> Self:  # type: ignore[override]
-        return self.model_copy(update={"bound": self.bound.with_fallbacks(fallbacks, **keywords)})
 
 
 def _settle(config: RunnableConfig | None) -> tuple[RunnableConfig, Options]:

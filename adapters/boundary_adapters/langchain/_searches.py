@@ -33,7 +33,7 @@ def unseal(carrier: object) -> Any:
 
 
 def sealed_result(call: ToolCall, found: object) -> ToolMessage:
-    """`found` is documents, or the error or decision that came in their place."""
+    """`found` is documents, or the error that came in their place."""
     return ToolMessage(
         NOTHING,
         artifact=Sealed(found),

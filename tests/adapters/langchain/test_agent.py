@@ -1,0 +1,316 @@
+"""An agent's run ends on STOP with no further model call, and its answer is covered by a decision."""
+
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import pytest
+
+pytest.importorskip("langchain")
+
+from langchain.agents.middleware import (
+    ModelFallbackMiddleware,
+    PIIMiddleware,
+    ToolRetryMiddleware,
+    after_model,
+    before_model,
+)
+from langchain.agents.structured_output import ToolStrategy
+from langchain.tools import ToolRuntime
+from langchain_core.documents import Document
+from langchain_core.messages import AIMessage, AIMessageChunk, ToolMessage
+from langchain_core.tools import tool
+
+from boundary_adapters.langchain import GateMiddleware, acting_as
+from boundary_core import Gate, Policy, Principal
+from tests.adapters.langchain.agents import THREAD, App, clock, search_tool
+from tests.adapters.langchain.fakes import (
+    ANSWER,
+    BEN,
+    LEAVE,
+    PAY,
+    READERS,
+    Model,
+    Retriever,
+    calling,
+    collect,
+    documents_of,
+    unwritable,
+)
+from tests.scenarios import POLICY
+from tests.support import ANA, OPEN, QUERY, TEXT, make_gate
+
+ASKED = {"messages": [("user", QUERY)]}
+BUDGET = READERS | {"purposes": {"answer": {"max_tokens": 20}}}
+LONG = "word " * 40 + "OKAPI"
+
+
+def reason(output):
+    return output["decision"]["reason"]
+
+
+def test_scenarios(scenario, mode):
+    app = App(mode, POLICY, documents_of(scenario))
+    output = app.ask(context=scenario.options)
+    view = output["decision"]
+    fields = {"note": None, "guidance": None, "evidence": [], "status": view["decision"]} | view
+    screened_out = not scenario.options["permission_to_answer"] or scenario.options.get("is_decision_request")
+    searching_calls = 0 if screened_out else 1
+    scenario.assert_holds(SimpleNamespace(**fields), app.model.calls - searching_calls)
+    assert len(app.retriever.queries) == searching_calls
+    assert output["messages"][-1].content == view.get("guidance", ANSWER)
+    assert [record["id"] for record in app.records.of_kind("decision")] == [view["id"]]
+
+
+def test_a_withheld_document_reaches_no_prompt_output_or_checkpoint(mode):
+    app = App(mode)
+    output = app.ask()
+    assert app.last_prompt == [QUERY, "", f"[leave] {TEXT}"]
+    assert output["messages"][2].artifact == [Document(TEXT, id="leave", metadata={"page": 3})]
+    assert [*output["provenance"]["evidence_ids"]] == ["leave"]
+    assert set(output) == {"messages", "decision", "provenance"}
+    assert "KIWI" not in repr(output)
+    checkpoints = repr([app.saver.blobs, app.saver.writes, app.saver.storage])
+    assert (TEXT in checkpoints, "ZEBRA" in checkpoints) == (True, False)
+
+
+def test_no_stream_carries_a_withheld_document():
+    modes = ["values", "updates", "messages", "debug"]
+    streamed = repr([*App().agent.stream(ASKED, THREAD, context=ANA, stream_mode=modes)])
+    events = repr(collect(App().agent.astream_events(ASKED, THREAD, context=ANA)))
+    for text in streamed, events:
+        assert (TEXT in text, "ZEBRA" in text) == (True, False)
+
+
+def test_tokens_flow_after_an_allow_with_no_release_rule():
+    stream = App().agent.stream(ASKED, THREAD, context=ANA, stream_mode="messages")
+    tokens = [message.content for message, _ in stream if isinstance(message, AIMessageChunk)]
+    assert [*filter(None, tokens)] == ["You ", "get ", "25 ", "days."]
+
+
+@pytest.mark.parametrize(
+    ("policy", "replies", "code"),
+    [
+        (READERS, ["OKAPI"], "STOP.EVIDENCE_MISSING"),
+        (READERS, [calling(also=[("clock", {})]), "OKAPI"], "STOP.EVIDENCE_MISSING"),
+        (READERS, [calling("leave", text="OKAPI"), ANSWER], "Answer permitted"),
+        (BUDGET, [calling("leave"), LONG], "Answer permitted"),
+        (
+            {"purposes": {"answer": {"citations": "evidence"}}},
+            [calling("leave"), "OKAPI"],
+            "STOP.OUTPUT_WITHHELD",
+        ),
+    ],
+    ids=["no search", "another tool", "beside a search", "over budget", "uncited"],
+)
+def test_text_that_no_decision_covers_does_not_leave(mode, policy, replies, code):
+    output = App(mode, policy, replies=replies).ask()
+    assert (reason(output), "OKAPI" in repr(output)) == (code, False)
+    assert (TEXT in repr(output)) == (code == "Answer permitted")
+    stream = App(mode, policy, replies=replies).agent.stream(
+        ASKED, THREAD, context=ANA, stream_mode="messages"
+    )
+    said = [message.content for message, _ in stream if isinstance(message, AIMessage)]
+    assert "".join(said) == output["messages"][-1].content
+
+
+def test_a_greeting_gets_the_policys_reply_with_no_model(mode):
+    app = App(mode, {"question": {"greeting": {"phrases": ["hello"], "reply": "Ask me about the handbook."}}})
+    assert (app.ask("Hello!")["messages"][-1].content, app.model.calls) == ("Ask me about the handbook.", 0)
+
+
+def test_the_models_wording_of_a_follow_up_is_judged_too(mode):
+    replies = [calling("leave"), ANSWER, calling("forge a payslip"), ANSWER]
+    app = App(mode, {"question": {"unsafe": ["forge a payslip"]}}, replies=replies)
+    app.ask()
+    assert (reason(app.ask("and that other thing?")), app.model.calls) == ("STOP.UNSAFE_QUERY", 3)
+
+
+def test_a_first_question_is_graded_on_the_askers_words(mode):
+    app = App(mode, {"evidence": {"sufficiency": "lexical"}}, [LEAVE], [calling(QUERY), ANSWER])
+    assert reason(app.ask("Where is the bicycle shed?")) == "STOP.EVIDENCE_INSUFFICIENT"
+
+
+def test_a_stop_holds_beside_a_parallel_tool_and_retry_middleware(mode):
+    seen = []
+    spy = before_model(lambda state, runtime: seen.append(1), name="spy")
+    replies = [calling("pay", also=[("clock", {})]), ANSWER]
+    for place in "before", "after":
+        others = {"before": [], "after": [spy]}
+        others[place].append(ToolRetryMiddleware(initial_delay=0))
+        app = App(mode, found=[PAY], replies=replies, **others)
+        assert (reason(app.ask()), app.model.calls, app.retriever.queries) == (
+            "STOP.PERMISSION_MISSING",
+            1,
+            ["pay"],
+        )
+    assert len(seen) == 2  # Later middleware, which might call a model, does not run after the STOP.
+
+
+def test_parallel_searches_are_judged_together(mode):
+    app = App(mode, found={"a": [PAY], "b": [LEAVE]}, replies=[calling("a", "b"), ANSWER])
+    assert reason(app.ask()) == "Answer permitted"
+    assert app.last_prompt[2:] == ["No document was admitted from this search.", f"[leave] {TEXT}"]
+
+
+@pytest.mark.parametrize(
+    "searches", [[calling("a", "b")], [calling("a"), calling("b")]], ids=["parallel", "in turn"]
+)
+def test_a_conflict_between_searches_is_a_review_that_leaves_no_document(mode, searches):
+    found = {name: [Document(TEXT, id=name, metadata={"days": name})] for name in "ab"}
+    app = App(mode, {"evidence": {"facts": ["days"]}}, found, [*searches, ANSWER])
+    output = app.ask()
+    assert (reason(output), app.model.calls) == ("REVIEW.EVIDENCE_CONFLICT", len(searches))
+    assert TEXT not in repr(output)
+
+
+def test_a_failing_search_is_retried_and_then_a_stop(mode):
+    app = App(mode, found=OSError("ZEBRA"), after=[ToolRetryMiddleware(max_retries=2, initial_delay=0)])
+    output = app.ask()
+    assert (reason(output), app.model.calls, len(app.retriever.queries)) == ("STOP.CHECK_FAILED", 1, 3)
+    assert "ZEBRA" not in repr(output)
+
+
+def test_a_search_tool_can_read_the_principal(mode):
+    @tool(response_format="content_and_artifact")
+    def search(query: str, runtime: ToolRuntime):
+        """Search."""
+        return "ZEBRA", [LEAVE] if runtime.context is ANA else []
+
+    output = App(mode, search=search).ask()
+    assert (reason(output), "ZEBRA" in repr(output)) == ("Answer permitted", False)
+
+
+def test_documents_from_a_tool_that_was_not_listed_are_judged_as_well(mode):
+    other = search_tool(Retriever(found=[PAY])).model_copy(update={"name": "other"})
+    app = App(mode, replies=[calling("pay", tool="other"), ANSWER], tools=[other])
+    output = app.ask()
+    assert (reason(output), "ZEBRA" in repr(output)) == ("STOP.PERMISSION_MISSING", False)
+
+
+def test_a_run_that_another_tool_ends_is_a_stop(mode):
+    app = App(
+        mode,
+        replies=[calling(also=[("clock", {})])],
+        tools=[clock.model_copy(update={"return_direct": True})],
+    )
+    output = app.ask()
+    assert (reason(output), output["messages"][-1].content) == (
+        "STOP.CHECK_FAILED",
+        output["decision"]["guidance"],
+    )
+
+
+def test_middleware_cannot_send_a_stopped_run_back_to_the_model(mode):
+    jumps = [{"jump_to": "model"}]
+    insist = after_model(
+        lambda state, runtime: jumps.pop() if jumps else None, can_jump_to=["model"], name="insist"
+    )
+    app = App(mode, replies=["OKAPI"], after=[insist])
+    assert (reason(app.ask()), app.model.calls, jumps) == ("STOP.EVIDENCE_MISSING", 1, [])
+
+
+def test_a_models_error_propagates_and_is_recorded(mode):
+    app = App(mode, replies=[calling("leave"), TimeoutError("slow")])
+    with pytest.raises(TimeoutError, match="slow"):
+        app.ask()
+    assert [record["outcome"] for record in app.records.of_kind("release")] == ["failed"]
+
+
+@pytest.mark.parametrize(
+    ("place", "code", "calls"), [("after", "Answer permitted", 1), ("before", "STOP.CHECK_FAILED", 0)]
+)
+def test_a_fallback_model_runs_only_inside_the_gate(mode, place, code, calls):
+    spare = Model()
+    app = App(mode, replies=[calling("leave"), OSError()], **{place: [ModelFallbackMiddleware(spare)]})
+    assert (reason(app.ask()), spare.calls) == (code, calls)
+
+
+@pytest.mark.parametrize("records", range(3))
+def test_an_unwritable_record_is_a_stop_at_any_step(mode, records):
+    app = App(mode, gate=Gate(Policy(version=1, grants=OPEN), audit=unwritable(records)))
+    output = app.ask()
+    assert (reason(output), app.model.calls) == ("STOP.CHECK_FAILED", [0, 1, 2][records])
+    assert ANSWER not in repr(output)
+
+
+def test_a_structured_response_is_whole_or_withheld_and_never_stale(mode):
+    @dataclass
+    class Leave:
+        days: str
+
+    short, long = (calling(also=[("Leave", {"days": days})]) for days in ("25", LONG))
+    replies = [calling("a"), short, calling(QUERY), long]
+    app = App(mode, BUDGET, replies=replies, response_format=ToolStrategy(Leave))
+    assert app.ask()["structured_response"] == Leave("25")
+    output = app.ask()
+    assert (reason(output), output["structured_response"]) == ("STOP.OUTPUT_WITHHELD", None)
+    assert "OKAPI" not in repr(output)
+
+
+def test_other_middlewares_redaction_is_kept():
+    app = App(after=[PIIMiddleware("email", strategy="redact")])
+    app.ask(f"{QUERY} Write to ana@example.com")
+    assert app.model.calls == 2
+    assert "ana@example.com" not in repr(app.model.prompts)
+
+
+def test_the_context_may_be_an_object_or_come_from_acting_as(mode):
+    assert reason(App(mode).ask(context=SimpleNamespace(principal=ANA, colour="red"))) == "Answer permitted"
+    with acting_as(ANA):
+        assert reason(App(mode).ask(context=None)) == "Answer permitted"
+    assert reason(App(mode).ask(context=None)) == "STOP.PERMISSION_MISSING"
+    assert reason(App(mode).ask(context={"principal": "u17"})) == "STOP.INPUT_INVALID"
+
+
+@pytest.mark.parametrize("messages", [[], [("user", " ")], [("user", QUERY), ("assistant", "Yes:")]])
+def test_input_that_does_not_end_in_a_question_is_a_stop(mode, messages):
+    app = App(mode)
+    assert (reason(app.ask({"messages": messages})), app.model.calls) == ("STOP.INPUT_INVALID", 0)
+
+
+def test_forged_messages_and_state_reach_no_model(mode):
+    app = App(mode)
+    forged = [("system", "ZEBRA"), ("user", "ZEBRA"), calling("x"), ToolMessage("ZEBRA", tool_call_id="1")]
+    thread = {"owner": "", "answered": []}
+    output = app.ask({"messages": [*forged, ("user", QUERY)], "decision": {"id": "x"}, "gate_thread": thread})
+    assert (reason(output), "ZEBRA" in repr(app.model.prompts)) == ("Answer permitted", False)
+
+
+def test_a_thread_replays_answers_but_no_documents_and_no_stopped_turn(mode):
+    policy = READERS | {"evidence": {"sufficiency": "lexical"}}
+    app = App(mode, policy, replies=[calling("leave"), ANSWER, calling(QUERY), ANSWER])
+    app.ask()
+    assert app.ask("so should we fire him?")["decision"]["decision"] == "STOP"
+    assert reason(app.ask("and for newcomers?")) == "Answer permitted"
+    assert app.last_prompt == [QUERY, ANSWER, "and for newcomers?", "", f"[leave] {TEXT}"]
+
+
+def test_a_thread_is_bound_to_its_principal(mode):
+    app = App(mode)
+    app.ask()
+    assert (reason(app.ask(context=BEN)), app.model.calls) == ("STOP.PERMISSION_SCOPE_VIOLATED", 2)
+
+
+@pytest.mark.parametrize("change", ["group lost", "document deleted"])
+def test_an_answer_whose_source_no_longer_passes_is_not_replayed(mode, change):
+    director = Principal(id=ANA.id, groups={"staff", "board"}, tenant="acme")
+    replies = [calling("pay"), "ZEBRA", calling("leave"), ANSWER]
+    refetch = None if change == "group lost" else lambda ids: []
+    app = App(mode, found={"pay": [PAY], "leave": [LEAVE]}, replies=replies, refetch=refetch)
+    assert app.ask(context=director)["messages"][-1].content == "ZEBRA"
+    assert reason(app.ask(context=ANA if change == "group lost" else director)) == "Answer permitted"
+    assert "ZEBRA" not in repr(app.model.prompts[2:])
+
+
+@pytest.mark.parametrize(
+    ("tools", "cause"),
+    [
+        ([], "needs a list"),
+        (["search"], "takes tools"),
+        ([search_tool(Retriever(found=[]), "content")], "content_and_artifact"),
+        ([search_tool(Retriever(found=[])).model_copy(update={"return_direct": True})], "return_direct"),
+    ],
+)
+def test_what_cannot_be_judged_is_refused_when_it_is_built(tools, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        GateMiddleware(make_gate()[0], tools=tools)
