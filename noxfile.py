@@ -104,7 +104,7 @@ def stores(session: nox.Session) -> None:
 @nox.session
 def browser(session: nox.Session) -> None:
     """The audit report in Chromium, which must be on PATH."""
-    install(session, "", "test")
+    install(session, "", "test", "browser")
     pytest(session, "browser")
 
 

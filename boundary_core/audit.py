@@ -122,7 +122,7 @@ class Recorder:
 
 def _exhibit(passage: Passage, role: Any) -> Exhibit:
     evidence = Evidence(id=passage.evidence.id, text=passage.evidence.text, metadata=passage.fields)
-    return Exhibit(passage.mark, evidence, role, passage.lookup)
+    return Exhibit(passage.mark, evidence, role, passage.lookup, passage.authorized)
 
 
 def _notify(hook: Hook, line: str) -> Steps[None]:

@@ -51,16 +51,16 @@ def passages_of(
     """Blank documents count as not retrieved."""
     passages = []
     for document in documents:
-        text, metadata = document.text, document.metadata
-        if text and not text.isspace():
-            fields = {}
-            for name in names:
-                value = read_field(metadata, name)
-                if value is not None:
-                    fields[name] = value if type(value) is str else recordable(value)
-            passages.append(
-                Passage(document, text_digest(text), fields, recordable(document.score), [], lookup)
-            )
+        text, metadata, score = document.text, document.metadata, document.score
+        if not text or text.isspace():
+            continue
+        fields: dict[str, object] = {}
+        for name in names:
+            value = read_field(metadata, name) if "." in name else metadata.get(name)
+            if value is not None:
+                fields[name] = value if type(value) is str else recordable(value)
+        recorded_score = None if score is None else recordable(score)
+        passages.append(Passage(document, text_digest(text), fields, recorded_score, [], lookup))
     return passages
 
 

@@ -7,20 +7,35 @@ from types import MappingProxyType
 from typing import Any
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, init=False)
 class Evidence:
     """One retrieved passage. The gate validates it, so that a bad one is a recorded STOP."""
 
-    id: str = ""
+    id: str
     text: str
     # Kept out of repr: it holds reader lists, and reprs end up in prompts and logs.
-    metadata: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    score: float | None = None
+    metadata: Mapping[str, Any] = field(repr=False)
+    score: float | None
 
-    def __post_init__(self) -> None:
-        # Named by content, since a position would tell the asker how many documents were withheld.
-        if self.id in ("", None) and isinstance(self.text, str):
-            object.__setattr__(self, "id", f"doc-{text_digest(self.text)[:10]}")
+    def __init__(
+        self,
+        *,
+        id: str | None = None,
+        text: str,
+        metadata: Mapping[str, Any] | None = None,
+        score: float | None = None,
+    ) -> None:
+        # Set directly, which takes a third of the time of a frozen dataclass's own constructor.
+        own = self.__dict__
+        if type(id) is int:
+            id = str(id)
+        elif (id is None or id == "") and isinstance(text, str):
+            # Named by content, since a position would tell the asker how many documents were withheld.
+            id = f"doc-{text_digest(text)[:10]}"
+        own["id"] = id
+        own["text"] = text
+        own["metadata"] = {} if metadata is None else metadata
+        own["score"] = score
 
 
 class Admitted(tuple[Evidence, ...]):

@@ -1,6 +1,6 @@
 """Step 1: the form and size of a request."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from numbers import Number
@@ -124,11 +124,15 @@ _FORMS: dict[str, tuple[Callable[[Any], bool], str]] = {
 
 _DOCUMENT_KEYS = frozenset(("id", "text", "metadata", "score"))
 _SCALARS = frozenset((str, int, float, bool, type(None), date, datetime))
+_LISTS = (list, tuple, set, frozenset)
+# The common type comes first, as an abstract one is slow to test.
+_MAPPINGS = (dict, Mapping)
+_SCORES = (float, str, Number)
 
 
 def read_documents(docs: Any) -> list[Evidence]:
     """Return the documents as `Evidence`, or raise `Malformed`. Stops reading at the first limit."""
-    if isinstance(docs, str | bytes | Mapping) or not isinstance(docs, Iterable):
+    if type(docs) is not list and (isinstance(docs, str | bytes | Mapping) or not isinstance(docs, Iterable)):
         raise Malformed(f"`docs` must be a list of documents, not {type(docs).__name__}.")
     documents: list[Evidence] = []
     characters, room = 0, limits.METADATA_VALUES
@@ -148,48 +152,44 @@ def read_documents(docs: Any) -> list[Evidence]:
     return documents
 
 
-def _read_document(given: object) -> Evidence:
-    if isinstance(given, Evidence):
+def _read_document(given: Any) -> Evidence:
+    if type(given) is dict or isinstance(given, Mapping):
+        try:
+            document = Evidence(**given)
+        except TypeError:
+            key = next((key for key in given if key not in _DOCUMENT_KEYS), "text")
+            problem = "is missing" if key == "text" else "is not one of the keys id, text, metadata and score"
+            raise Malformed(f"{shown(key)} {problem}") from None
+    elif isinstance(given, Evidence):
         document = given
-    elif isinstance(given, dict | Mapping):
-        if not given.keys() <= _DOCUMENT_KEYS:
-            key = next(key for key in given if key not in _DOCUMENT_KEYS)
-            raise Malformed(f"{shown(key)} is not one of the keys id, text, metadata and score")
-        name, metadata = given.get("id"), given.get("metadata")
-        document = Evidence(
-            id=str(name) if type(name) is int else "" if name is None else name,
-            text=given.get("text"),  # type: ignore[arg-type]  # checked below
-            metadata={} if metadata is None else metadata,
-            score=given.get("score"),
-        )
     else:
         raise Malformed(f"a document must be Evidence or a dict, not {type(given).__name__}")
-    if not isinstance(document.text, str):
-        raise Malformed(f"`text` must be text, not {type(document.text).__name__}")
-    if len(document.text) > limits.DOCUMENT_CHARACTERS:
+    text, name, score = document.text, document.id, document.score
+    if not isinstance(text, str):
+        raise Malformed(f"`text` must be text, not {type(text).__name__}")
+    if len(text) > limits.DOCUMENT_CHARACTERS:
         raise Malformed(f"`text` is longer than {limits.DOCUMENT_CHARACTERS:,} characters")
-    if not isinstance(document.id, str) or len(document.id) > limits.NAME_CHARACTERS:
-        raise Malformed(f"`id` must be {_NAME[1]}", f"It is {shown(document.id)}.")
-    if not isinstance(document.metadata, dict | Mapping):
+    if not isinstance(name, str) or len(name) > limits.NAME_CHARACTERS:
+        raise Malformed(f"`id` must be {_NAME[1]}", f"It is {shown(name)}.")
+    if not isinstance(document.metadata, _MAPPINGS):
         raise Malformed(f"`metadata` must be a mapping, not {type(document.metadata).__name__}")
-    score = document.score
-    if score is not None and (isinstance(score, bool) or not isinstance(score, float | str | Number)):
+    if score is not None and (isinstance(score, bool) or not isinstance(score, _SCORES)):
         raise Malformed(f"`score` must be a number, not {type(score).__name__}")
     return document
 
 
-def _spend(values: Iterable[Any], room: int, depth: int) -> int:
+def _spend(values: Collection[Any], room: int, depth: int) -> int:
     """Count metadata values against `room`. The depth limit also ends a cycle."""
+    room -= len(values)
+    if room < 0:
+        raise Malformed(f"`metadata` holds more than {limits.METADATA_VALUES:,} values")
     if depth > limits.METADATA_DEPTH:
         raise Malformed(f"`metadata` is nested more than {limits.METADATA_DEPTH} deep")
     for value in values:
-        room -= 1
         if type(value) in _SCALARS:
             continue
-        if isinstance(value, (list, tuple, set, frozenset)):
+        if isinstance(value, _LISTS):
             room = _spend(value, room, depth + 1)
-        elif isinstance(value, Mapping):
+        elif isinstance(value, _MAPPINGS):
             room = _spend(value.values(), room, depth + 1)
-    if room < 0:
-        raise Malformed(f"`metadata` holds more than {limits.METADATA_VALUES:,} values")
     return room

@@ -41,6 +41,7 @@ class Exhibit(NamedTuple):
     evidence: Evidence
     role: Literal["evidence", "context"]
     lookup: str | None  # the source that it was looked up in
+    authorized: bool | None = None  # None if no authorizer was asked
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

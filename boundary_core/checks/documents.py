@@ -13,6 +13,7 @@ from boundary_core.checks.field_rules import (
     register_rules,
     score_test,
 )
+from boundary_core.checks.permission import Reach
 from boundary_core.findings import Finding, told
 from boundary_core.metadata.errors import Unreadable
 from boundary_core.metadata.fields import is_blank
@@ -103,24 +104,23 @@ class DocumentRules:
                 registered = passage.entry.corpus if passage.entry else None
                 _confine(passage, "documents.corpus", section.corpus.field, registered, reach.corpora)
         if section.readers:
-            held = [(field, getattr(reach, kind)) for field, kind in self._reader_fields]
-            for passage in passages:
-                self._check_readers(passage, held, section.readers.separator)
+            self._check_readers(passages, reach, section.readers.separator)
 
     def check_validity(self, passages: Sequence[Passage], occasion: Occasion) -> None:
-        for passage in passages:
-            entry, fields = passage.entry, passage.fields
-            for name, code, field, test, optional, outranked_by, is_absent in self._rules:
-                value = fields.get(field)
-                if entry and outranked_by and getattr(entry, outranked_by) is not None:
-                    continue
-                if entry and name == "documents.grade" and entry.status in self._grades:
-                    value = entry.status
+        for name, code, field, test, optional, outranked_by, is_absent in self._rules:
+            for passage in passages:
+                value = passage.fields.get(field)
+                if entry := passage.entry:
+                    if outranked_by and getattr(entry, outranked_by) is not None:
+                        continue
+                    if name == "documents.grade" and entry.status in self._grades:
+                        value = entry.status
                 if (optional or passage.lookup) and is_absent(value):
                     continue
                 if problem := _problem(test, value, occasion):
                     _withhold(passage, code, name, field, value, problem)
-            if entry or self._must_be_registered:
+        for passage in passages:
+            if passage.entry or self._must_be_registered:
                 self._check_entry(passage, occasion)
         if self._section.version:
             self._supersede(passages, self._section.version.field, self._section.version.of)
@@ -134,27 +134,28 @@ class DocumentRules:
                     code = Code.EVIDENCE_INSUFFICIENT
                     _withhold(passage, code, "evidence.score", field or "score", value, problem)
 
-    def _check_readers(
-        self, passage: Passage, held: list[tuple[str, frozenset[str]]], separator: str | None
-    ) -> None:
-        admitted, listed = False, None
-        for field, names in held:
-            value = passage.fields.get(field)
-            if value is None:
+    def _check_readers(self, passages: Sequence[Passage], reach: Reach, separator: str | None) -> None:
+        held = [(field, getattr(reach, kind)) for field, kind in self._reader_fields]
+        everyone = self._everyone
+        for passage in passages:
+            admitted, listed, problem = False, None, "does not list this principal"
+            for field, names in held:
+                if (value := passage.fields.get(field)) is None:
+                    continue
+                try:
+                    readers = read_names(value, separator)
+                except Unreadable as error:
+                    admitted, listed, problem = False, field, str(error)
+                    break
+                listed = listed or field
+                admitted = admitted or not (readers.isdisjoint(names) and readers.isdisjoint(everyone))
+            if admitted:
                 continue
-            try:
-                readers = read_names(value, separator)
-            except Unreadable as error:
-                _withhold(passage, _FORBIDDEN, "documents.readers", field, value, str(error))
-                return
-            listed = listed or field
-            admitted = admitted or not (readers.isdisjoint(names) and readers.isdisjoint(self._everyone))
-        if listed and not admitted:
-            value = passage.fields[listed]
-            _withhold(passage, _FORBIDDEN, "documents.readers", listed, value, "does not list this principal")
-        # The register's list, or a lookup source's, stands in where the metadata has none.
-        elif not (listed or passage.lookup or (passage.entry and passage.entry.readers is not None)):
-            _withhold(passage, _FORBIDDEN, "documents.readers", held[0][0], None, _MISSING)
+            if listed:
+                _withhold(passage, _FORBIDDEN, "documents.readers", listed, passage.fields[listed], problem)
+            # The register's list, or a lookup source's, stands in where the metadata has none.
+            elif not (passage.lookup or (passage.entry and passage.entry.readers is not None)):
+                _withhold(passage, _FORBIDDEN, "documents.readers", held[0][0], None, _MISSING)
 
     def _check_entry(self, passage: Passage, occasion: Occasion) -> None:
         if passage.entry:

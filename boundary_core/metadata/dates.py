@@ -6,12 +6,12 @@ import re
 from calendar import monthrange
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
-from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple, get_args
 
 from boundary_core.metadata.errors import Unreadable
 from boundary_core.metadata.fields import is_notion_date, is_null
-from boundary_core.metadata.stored import CACHE_SIZE, SHORT, plain, single, unflatten
+from boundary_core.metadata.stored import SHORT, Memo, plain, single, unflatten
 
 DateOrder = Literal["day_first", "month_first"]
 
@@ -57,8 +57,8 @@ class Period(NamedTuple):
 
 def read_date(value: object, order: DateOrder | None = None) -> tuple[Period, ...]:
     """Return one period for each way in which the value can be read, earliest first."""
-    if type(value) is str and len(value) <= SHORT:
-        return _cached_readings(value, order)
+    if type(value) is str:
+        return _READINGS[order][value]
     if type(value) in (float, int) and 1e9 <= value < 1e10:  # type: ignore[operator]
         return (_instant(float(value)),)  # type: ignore[arg-type]
     return _readings(value, order)
@@ -78,7 +78,7 @@ def _readings(value: object, order: DateOrder | None) -> tuple[Period, ...]:
         raise Unreadable("is not a date") from error
 
 
-_cached_readings = lru_cache(CACHE_SIZE)(_readings)
+_READINGS = {order: Memo(partial(_readings, order=order)) for order in (None, *get_args(DateOrder))}
 
 
 def _scalar(value: object, order: DateOrder | None, zone: tzinfo) -> list[Period]:

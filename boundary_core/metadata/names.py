@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 from boundary_core.metadata.errors import Unreadable
 from boundary_core.metadata.fields import is_blank, is_null
 from boundary_core.metadata.splitting import split_names
-from boundary_core.metadata.stored import CACHE_SIZE, SHORT, plain, single, unflatten
+from boundary_core.metadata.stored import Memo, plain, single, unflatten
 
 _EMAIL = re.compile(r"[^\s@|,;:<>()\[\]\\/=\"]++@[\w-]++(?:\.[\w-]++)*+")
 _GUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _EXACT_FLOATS = 2**53
 _LONGEST_ID = 10**40
-_SHORT_LIST = 4 * SHORT
 
 
 def canonical(name: str) -> str:
@@ -36,18 +35,15 @@ def _lower_if_reversible(letter: str) -> str:
     return lower if len(lower) == 1 and lower.upper() == letter else letter
 
 
-def read_name(value: object) -> str:
-    """Return one canonical name, such as a tenant, a corpus or a source. Text is never split."""
-    if type(value) is str and len(value) <= SHORT:
-        return _cached_name(value)
-    return _one_name(value)
-
-
 def _one_name(value: object) -> str:
+    """Return one canonical name, such as a tenant, a corpus or a source. Text is never split."""
     value = single(value)
     if is_blank(value):
         raise Unreadable("is blank")
     return _name(value)
+
+
+read_name = Memo(_one_name).read
 
 
 def _name(value: object) -> str:
@@ -67,37 +63,39 @@ def read_names(value: object, separator: str | None = None) -> frozenset[str]:
 
     `separator` is the only text at which a string is split, or "none" if it holds one name.
     """
-    if type(value) is list:
-        try:
-            is_short = len(" ".join(value)) <= _SHORT_LIST
-        except TypeError:  # Not all text. 1, 1.0 and True would share a cache entry.
-            is_short = False
-        return _cached_items(tuple(value)) if is_short else _items(value)
-    value = plain(value)
+    if type(value) is not list:
+        value = plain(value)
     if isinstance(value, str):
-        return (_cached_text if len(value) <= SHORT else _text)(value, separator)
+        return _joined(separator)[value]
     return _items(value if isinstance(value, list) else [value])
 
 
-def _items(items: Iterable[object]) -> frozenset[str]:
-    names = set()
-    for item in map(plain, items):
-        if isinstance(item, list | dict):
-            raise Unreadable("is not a flat list of names")
-        if not is_null(item):
-            names.add(_name(item))
-    return frozenset(names)
+def _items(items: list[Any]) -> frozenset[str]:
+    try:
+        names = frozenset(map(_ITEMS.__getitem__, items))
+    except TypeError:  # One is unhashable.
+        names = frozenset(map(_item, items))
+    return names - {""} if "" in names else names
+
+
+def _item(item: object) -> str:
+    item = plain(item)
+    if isinstance(item, list | dict):
+        raise Unreadable("is not a flat list of names")
+    return "" if is_null(item) else _name(item)
+
+
+_ITEMS = Memo(_item)
+
+
+@lru_cache(16)
+def _joined(separator: str | None) -> Memo[frozenset[str]]:
+    return Memo(lambda text: _text(str(text).strip(), separator))
 
 
 def _text(text: str, separator: str | None) -> frozenset[str]:
-    text = text.strip()
     if is_blank(text):
         return frozenset()
     if (stored := unflatten(text)) is not None:
         return _items(stored if isinstance(stored, list) else [stored])
     return _items([text] if separator == "none" else split_names(text, separator))
-
-
-_cached_name = lru_cache(CACHE_SIZE)(_one_name)
-_cached_items = lru_cache(CACHE_SIZE)(_items)
-_cached_text = lru_cache(CACHE_SIZE)(_text)

@@ -12,8 +12,12 @@ _LARGEST_INTEGER = 10**100  # JSON parsers refuse integers of thousands of digit
 
 def recordable(value: object) -> object:
     """Return a copy made of JSON's types alone. What has no such form becomes `{UNREADABLE: its type}`."""
-    if value is None:
-        return None
+    if type(value) is list:  # Reader lists are by far the commonest.
+        for item in value:
+            if type(item) is not str:
+                break
+        else:
+            return value.copy()
     try:
         return _copy(value, limits.METADATA_DEPTH)
     except Unreadable:

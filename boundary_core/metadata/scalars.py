@@ -8,13 +8,12 @@ from collections import Counter
 from collections.abc import Hashable
 from contextlib import suppress
 from decimal import Decimal
-from functools import lru_cache
 from math import isfinite
 
 from boundary_core.metadata.dates import DAY, read_date
 from boundary_core.metadata.errors import Unreadable
 from boundary_core.metadata.fields import is_blank
-from boundary_core.metadata.stored import CACHE_SIZE, SHORT, plain, single, unflatten
+from boundary_core.metadata.stored import SHORT, Memo, plain, single, unflatten
 
 _TRUTH_WORDS = {"true": True, "yes": True, "false": False, "no": False}
 _BOOLEANS = {
@@ -51,14 +50,8 @@ def read_number(value: object) -> float:
     raise Unreadable("is not a finite number")
 
 
-def read_word(value: object) -> str:
-    """Return a status word or a grade, without its outer spaces and letter case."""
-    if type(value) is str and len(value) <= SHORT:
-        return _cached_word(value)
-    return _word(value)
-
-
 def _word(value: object) -> str:
+    """Return a status word or a grade, without its outer spaces and letter case."""
     value = single(value)
     if isinstance(value, str):
         if word := _folded(value):
@@ -68,7 +61,7 @@ def _word(value: object) -> str:
     raise Unreadable("is not a word")
 
 
-_cached_word = lru_cache(CACHE_SIZE)(_word)
+read_word = Memo(_word).read
 
 
 def _folded(text: str) -> str:
@@ -77,16 +70,8 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFC", text) if len(text) <= SHORT else text
 
 
-def read_fact(value: object) -> Hashable:
-    """Return a key that is equal for values that state the same thing. Blank values give None."""
-    if type(value) is int:
-        return value
-    if type(value) is str and len(value) <= SHORT:
-        return _cached_fact(value)
-    return _fact(value)
-
-
 def _fact(value: object, parents: tuple[int, ...] = ()) -> Hashable:
+    """Return a key that is equal for values that state the same thing. Blank values give None."""
     if len(parents) > _DEEPEST_FACT or id(value) in parents:
         raise Unreadable("is nested too deeply")
     original, value = value, plain(value)
@@ -110,7 +95,7 @@ def _fact(value: object, parents: tuple[int, ...] = ()) -> Hashable:
     return _text_fact(str(value).strip())
 
 
-_cached_fact = lru_cache(CACHE_SIZE)(_fact)
+read_fact = Memo(_fact).read
 
 
 def _text_fact(text: str) -> Hashable:

@@ -5,19 +5,21 @@ from __future__ import annotations
 import ast
 import json
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from boundary_core.metadata.errors import Unreadable
 
+T = TypeVar("T")
+
 # Only text up to this length is cached, so that the caches are bounded in bytes as well as in entries.
 SHORT = 256
-CACHE_SIZE = 4096
+CACHE_SIZE = 16_384
 
 _JSON_TYPES = frozenset({str, int, float, bool, list, dict, type(None)})
 _ESCAPE = r"""\\(?:[\\'"nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})"""
@@ -26,6 +28,24 @@ _PYTHON_TOKEN = re.compile(
     r"|(?P<other>[-+.0-9e]++|None|nan|True|False|[][(){}:,]))"
 )
 _IN_JSON = {"None": "null", "nan": "null", "True": "true", "False": "false", "(": "[", ")": "]"}
+
+
+class Memo(dict[object, T]):
+    """Remembers what a reader made of short text. Nothing else is kept: 1, 1.0 and True would be one key."""
+
+    def __init__(self, read: Callable[[object], T]) -> None:
+        self._read = read
+
+    def __missing__(self, value: object) -> T:
+        reading = self._read(value)
+        if type(value) is str and len(value) <= SHORT:
+            if len(self) >= CACHE_SIZE:
+                self.clear()
+            self[value] = reading
+        return reading
+
+    def read(self, value: object) -> T:
+        return self[value] if type(value) is str else self._read(value)
 
 
 def plain(value: Any) -> object:
