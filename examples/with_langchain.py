@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from boundary_adapters.langchain import GatedRunnable
 from langchain_core.document_loaders import Blob
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
@@ -13,6 +12,7 @@ from langchain_core.vectorstores import InMemoryVectorStore
 from langchain_text_splitters import RecursiveCharacterTextSplitter
 from stand_ins import PROMPT, embed, split_front_matter
 
+from boundary_adapters.langchain import GatedRunnable
 from boundary_core import Decision, Gate, Principal
 
 
@@ -31,7 +31,7 @@ def assistant(
     for file in files:
         fields, text = split_front_matter(Blob.from_path(file).as_string())
         pages.append(Document(text, metadata={**fields, "source": file.name}))
-    chunks = RecursiveCharacterTextSplitter(chunk_size=300, chunk_overlap=0).split_documents(pages)
+    chunks = RecursiveCharacterTextSplitter(chunk_size=200, chunk_overlap=0).split_documents(pages)
     store = InMemoryVectorStore.from_documents(chunks, WordEmbeddings())
 
     generate = (

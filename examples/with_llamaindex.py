@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from boundary_adapters.llamaindex import GatedQueryEngine, acting_as
 from llama_index.core import Document, PromptTemplate, SimpleDirectoryReader, VectorStoreIndex
 from llama_index.core.embeddings import BaseEmbedding
 from llama_index.core.llms import CompletionResponse, CompletionResponseGen, CustomLLM, LLMMetadata
-from llama_index.core.node_parser import SentenceSplitter
+from llama_index.core.node_parser import TokenTextSplitter
 from stand_ins import PROMPT, embed, split_front_matter
 
+from boundary_adapters.llamaindex import GatedQueryEngine, acting_as
 from boundary_core import Decision, Gate, Principal
 
 
@@ -49,7 +49,7 @@ def assistant(
         metadata = {**fields, "source": loaded.metadata["file_name"]}
         hidden = {"excluded_embed_metadata_keys": [*metadata], "excluded_llm_metadata_keys": [*metadata]}
         pages.append(Document(text=text, metadata=metadata, **hidden))
-    splitter = SentenceSplitter(chunk_size=55, chunk_overlap=0, paragraph_separator="\n\n")
+    splitter = TokenTextSplitter(chunk_size=48, chunk_overlap=0, separator="\n\n", backup_separators=[" "])
     index = VectorStoreIndex(splitter.get_nodes_from_documents(pages), embed_model=WordEmbedding())
 
     engine = GatedQueryEngine(
