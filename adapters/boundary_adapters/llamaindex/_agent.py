@@ -17,7 +17,7 @@ from boundary_adapters.llamaindex._postprocessor import checked
 from boundary_adapters.llamaindex._soundness import Gated, check_same_gate
 from boundary_adapters.llamaindex._tool import GatedTool
 from boundary_adapters.llamaindex._watch import BoundarySignal, Halt, Watch
-from boundary_core import Gate, PolicyError
+from boundary_core import BoundaryError, Gate, PolicyError
 
 
 class GatedAgent:
@@ -49,7 +49,7 @@ class GatedAgent:
         if not watch.request.refused:
             async with watch.awatching():
                 run = _Run.of(self._agent, watch)
-                output = await run.run(user_msg, conversation.messages, max_iterations=max_iterations)
+                output: Any = await run.run(user_msg, conversation.messages, max_iterations=max_iterations)
                 answer = output.structured_response or output.response.content
         exchange = watch.outcome()
         if not exchange.refused:
@@ -84,11 +84,11 @@ class _Run(BaseWorkflowAgent):
     async def take_step(
         self, ctx: Any, llm_input: list[ChatMessage], tools: Sequence[AsyncBaseTool], memory: BaseMemory
     ) -> AgentOutput:
-        self._end_if_refused()
+        self._end_if_over()
         return await self.agent.take_step(ctx, llm_input, tools, memory)
 
     async def handle_tool_call_results(self, ctx: Context, results: list[Any], memory: BaseMemory) -> None:
-        self._end_if_refused()
+        self._end_if_over()
         await self.agent.handle_tool_call_results(ctx, results, memory)
 
     async def finalize(self, ctx: Context, output: AgentOutput, memory: BaseMemory) -> AgentOutput:
@@ -100,9 +100,12 @@ class _Run(BaseWorkflowAgent):
         except Halt:  # A workflow cannot carry this one.
             return ToolOutput(tool.metadata.get_name(), content="", raw_input=tool_input, is_error=True)
 
-    def _end_if_refused(self) -> None:
-        if (request := self.branches.watch.request).refused:
-            raise BoundarySignal(request.decision)
+    def _end_if_over(self) -> None:
+        watch = self.branches.watch
+        if watch.request.refused:
+            raise BoundarySignal(watch.request.decision)
+        if watch.ended:  # A workflow can outlive a caller that was cancelled.
+            raise BoundaryError("The turn was given up.")
 
 
 def _check_agent(gate: Gate, agent: object, unjudged: set[str]) -> None:

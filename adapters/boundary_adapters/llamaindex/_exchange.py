@@ -23,6 +23,7 @@ class Exchange:
     def __init__(self, gate: Gate, query: Any, options: Options) -> None:
         self.gate, self.query, self.options = gate, query, options
         self.question: str = query  # as it was put to the retriever
+        self.refused = False
         self.retrieved = Retrieved(gate, to_evidence, to_node)
         self.nodes: list[NodeWithScore] = []
         self.metadata: dict[str, Any] = {}
@@ -30,10 +31,6 @@ class Exchange:
     @property
     def decision(self) -> Decision:
         return self.result.decision
-
-    @property
-    def refused(self) -> bool:
-        return bool(self.metadata) and not self.decision.allowed
 
     @property
     def text(self) -> str:
@@ -142,8 +139,8 @@ class Exchange:
         self._settle(Result(decision))
 
     def _settle(self, result: Result) -> None:
-        self.result = result
-        if not result.decision.allowed:
+        self.result, self.refused = result, not result.decision.allowed
+        if self.refused:
             self.nodes.clear()
             self.metadata.clear()
         self.metadata.update({node.node_id: node.metadata for node in self.nodes})

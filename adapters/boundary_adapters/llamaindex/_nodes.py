@@ -35,13 +35,20 @@ def to_node(evidence: Evidence, original: NodeWithScore | None) -> NodeWithScore
     return NodeWithScore(node=node, score=original.score)
 
 
+def rebuilt(scored: NodeWithScore) -> NodeWithScore:
+    return to_node(to_evidence(scored), scored)
+
+
 def as_passages(nodes: Iterable[NodeWithScore]) -> str:
     return "\n\n".join(node.get_content(MetadataMode.LLM) for node in nodes)
 
 
 def is_part_of(shown: NodeWithScore, admitted: NodeWithScore) -> bool:
-    """Whether a node says nothing that the admitted one does not. A citation engine splits and labels."""
-    if shown.node_id != admitted.node_id or not shown.metadata.items() <= admitted.metadata.items():
+    """Whether a node says nothing that the admitted one does not.
+
+    Ids are not compared: a citation engine splits a node, and labels and renames the pieces.
+    """
+    if type(shown.node) is not TextNode or not shown.metadata.items() <= admitted.metadata.items():
         return False
     text = shown.get_content()
     parts = {_unspaced(text), _unspaced(_CITATION_LABEL.sub("", text))}

@@ -73,8 +73,8 @@ class BoundaryPostprocessor(BaseNodePostprocessor):
         # LlamaIndex's own would delete the gate from this live object.
         raise TypeError("A BoundaryPostprocessor cannot be saved. Build it from its Gate in each process.")
 
-    @model_serializer
-    def custom_model_dump(self) -> dict[str, Any]:
+    @model_serializer(mode="wrap")
+    def custom_model_dump(self, handler: Any, info: Any) -> dict[str, Any]:
         self.__getstate__()
 
 

@@ -132,4 +132,5 @@ def _parts(whole: object, kind: Any) -> Iterator[Any]:
             if isinstance(value, list | tuple)
             else [value]
         )
-        yield from (item for item in items if isinstance(item, kind))
+        # A retriever may hold the id of every node, and `isinstance` is slow on abstract classes.
+        yield from (item for item in items if type(item) is not str and isinstance(item, kind))

@@ -12,6 +12,7 @@ from llama_index.core.schema import NodeWithScore
 
 from boundary_adapters._identity import acting_as, current_options
 from boundary_adapters.llamaindex._exchange import Exchange
+from boundary_adapters.llamaindex._nodes import rebuilt
 from boundary_core import Decision, Evidence, Gate, Options
 
 _current: ContextVar["Watch | None"] = ContextVar("boundary_gate_watch", default=None)
@@ -49,18 +50,18 @@ class Watch:
         self._admitted: list[Exchange] = []
         self.issued: list[NodeWithScore] = []
         self.served: set[object] = set()  # the tasks that have been given nodes
-        self._over = False
+        self.ended = False
         if callable(rewrite := self._options.get("rewrite")):
             self.request.options["rewrite"] = lambda words: self._note(rewrite(words))
         elif rewrite:
             self.request.question = rewrite
 
     @staticmethod
-    def over(gate: Gate) -> "Watch | None":
+    def present(gate: Gate) -> "Watch | None":
         """The watch on this request. A task that outlives its request, or acts for another, has none."""
         watch = _current.get()
         if watch and watch.request.gate is gate and watch._options == _present_options():
-            return watch if watch.request.refused or not watch._over else None
+            return watch if watch.request.refused or not watch.ended else None
         return None
 
     @contextmanager
@@ -149,7 +150,7 @@ class Watch:
             if not self.request.refused:  # Otherwise it is the halt, or what a host made of it.
                 raise
         finally:
-            self._over = True
+            self.ended = True
 
     def _fault(self) -> str | None:
         if self.request.refused or self._covering():
@@ -171,7 +172,7 @@ class Watch:
     def _issue(self, exchange: Exchange) -> list[NodeWithScore]:
         self.halt_if_refused()
         self.issued += exchange.nodes
-        return [node.model_copy(deep=True) for node in exchange.nodes]  # The host may change what it gets.
+        return [*map(rebuilt, exchange.nodes)]  # The host may change what it gets.
 
     def _joint(self) -> Exchange | None:
         return None if self._covering() else self.exchange(self._admitted[-1].question)
@@ -195,7 +196,7 @@ class Watch:
 
 
 def open_exchange(gate: Gate, query: str | None) -> tuple[Watch | None, Exchange]:
-    watch = Watch.over(gate)
+    watch = Watch.present(gate)
     return watch, watch.exchange(query) if watch else Exchange(gate, query, current_options())
 
 

@@ -6,7 +6,7 @@ from llama_index.core.schema import NodeWithScore, QueryBundle
 
 from boundary_adapters.llamaindex._branches import under
 from boundary_adapters.llamaindex._exchange import Exchange
-from boundary_adapters.llamaindex._nodes import is_part_of
+from boundary_adapters.llamaindex._nodes import is_part_of, rebuilt
 from boundary_adapters.llamaindex._responses import arespond, output_of, respond, shape_of
 from boundary_adapters.llamaindex._search import bundle_for
 from boundary_adapters.llamaindex._soundness import Shape
@@ -22,7 +22,7 @@ class Wrapped:
         self._gate, self._engine, self._shape = gate, engine, shape
 
     def query(self, asked: QueryBundle) -> RESPONSE_TYPE:
-        if outer := Watch.over(self._gate):
+        if outer := Watch.present(self._gate):
             outer.halt_if_refused()
             return self._ask(outer, asked)
         watch, response = Watch(self._gate, asked.query_str), _nothing()
@@ -34,7 +34,7 @@ class Wrapped:
         return respond(exchange, lambda *_: output_of(response), shape)
 
     async def aquery(self, asked: QueryBundle) -> RESPONSE_TYPE:
-        if outer := Watch.over(self._gate):
+        if outer := Watch.present(self._gate):
             outer.halt_if_refused()
             return await self._aask(outer, asked)
         watch, response = Watch(self._gate, asked.query_str), _nothing()
@@ -63,7 +63,7 @@ class Wrapped:
         exchange = watch.outcome()
         if exchange.refused:
             return exchange, self._shape
-        exchange.nodes[:] = _sources(response)
+        exchange.nodes[:] = map(rebuilt, _sources(response))
         if selection := (response.metadata or {}).get("selector_result"):
             exchange.metadata["selector_result"] = selection
         return exchange, shape_of(response)

@@ -68,6 +68,9 @@ def react_agent(tools, *steps, **keywords):
     return ReActAgent(tools=tools, llm=Model(replies=replies), **keywords)
 
 
+# LlamaIndex's workflows touch deprecated attributes, hundreds of times a run.
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
 SEARCH = [["search", QUERY]]
 
 
@@ -97,12 +100,12 @@ def test_scenarios(scenario, make_agent):
 def test_the_model_reads_only_admitted_passages_and_its_answer_keeps_to_the_budget(make_agent):
     gate, _ = make_gate(READERS | {"purposes": {"answer": {"max_tokens": 12}}})
     tools = [GatedTool(gate, retriever=Fixed(LEAVE, BONUS))]
-    agent = make_agent(tools, SEARCH, "word " * 50, system_prompt="Be polite.")
+    agent = make_agent(tools, SEARCH, "word " * 50)
     with acting_as(ANA):
         response = run(gate, agent)
     assert str(response).endswith("[...]")
     assert response.metadata["provenance"].evidence_ids == ("leave",)
-    assert all(text in agent.llm.prompts[1] for text in (TEXT, "Be polite."))
+    assert TEXT in agent.llm.prompts[1]
     assert not any(text in repr([agent.llm.prompts, response]) for text in (SECRET, "acl-marker"))
 
 
@@ -151,7 +154,9 @@ def test_the_models_own_question_is_judged(make_agent):
 
 
 def test_an_answer_without_a_search_is_withheld_and_a_greeting_gets_the_policys_reply(make_agent):
-    gate, _ = make_gate({"question": {"greeting": {"reply": "Ask me about the handbook."}}})
+    gate, _ = make_gate(
+        {"question": {"greeting": {"phrases": ["hello"], "reply": "Ask me about the handbook."}}}
+    )
     agent = make_agent([GatedTool(gate, retriever=Fixed(doc()))], SECRET)
     assert (str(run(gate, agent, "Hello")), agent.llm.prompts) == ("Ask me about the handbook.", [])
     response = run(gate, agent)
@@ -193,6 +198,40 @@ def test_memory_replays_released_answers_to_their_owner_while_their_sources_hold
         first_prompts.append(agent.llm.prompts[0])
     assert ["Ninety thousand." in prompt for prompt in first_prompts] == [False, True, False, False]
     assert SECRET not in repr([first_prompts, memory.get_all()])
+
+
+def test_the_agents_own_settings_hold():
+    gate, _ = make_gate()
+    agent = function_agent(
+        [GatedTool(gate, retriever=Fixed(doc()))], SEARCH, ANSWER, system_prompt="Be polite."
+    )
+    assert str(run(gate, agent)) == ANSWER
+    assert agent.llm.prompts[0].count("Be polite.") == 1
+
+
+def test_a_cancelled_turn_calls_the_model_no_more():
+    async def cancel_during_a_tool():
+        began, go_on = asyncio.Event(), asyncio.Event()
+
+        async def wait(input: str) -> str:
+            began.set()
+            await go_on.wait()
+            return "Done."
+
+        agent = function_agent(
+            [GatedTool(gate, retriever=Fixed(doc())), wait], SEARCH, [["wait", ""]], ANSWER
+        )
+        turn = asyncio.create_task(GatedAgent(gate, agent, unjudged_tools=["wait"]).run(QUERY))
+        await began.wait()
+        turn.cancel()
+        await asyncio.wait([turn])
+        go_on.set()
+        await asyncio.sleep(0.1)
+        return len(agent.llm.prompts)
+
+    gate, records = make_gate()
+    assert asyncio.run(cancel_during_a_tool()) == 2
+    assert [record["outcome"] for record in records.of_kind("release")] == ["abandoned"]
 
 
 def test_concurrent_turns_keep_their_own_identities():

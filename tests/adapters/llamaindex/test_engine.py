@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from llama_index.core import Document, VectorStoreIndex
 from llama_index.core.base.response.schema import PydanticResponse, Response
+from llama_index.core.llms import CompletionResponse
 from llama_index.core.node_parser import TokenTextSplitter
 from llama_index.core.postprocessor import MetadataReplacementPostProcessor
 from llama_index.core.schema import ImageNode, NodeWithScore, QueryBundle
@@ -98,7 +99,7 @@ def test_policy_fields_of_a_real_index_reach_no_prompt_and_no_response(build, as
     assert "title: Leave" in llm.prompts[0]
     assert "hr/leave.md" not in llm.prompts[0]
     evidence = [document.metadata for document in response.metadata["decision"].evidence]
-    assert "acl" not in repr([llm.prompts, response, evidence]).replace("dataclass", "")
+    assert "acl" not in repr([llm.prompts, response, evidence])
 
 
 def test_the_callers_nodes_are_not_changed_or_shared(build, llm):
@@ -228,6 +229,28 @@ def test_the_budget_cuts_the_answer_and_closes_the_models_stream(build, ask, str
     assert response.metadata["provenance"].cut
     assert response.metadata["provenance"].token_count <= 12
     assert (llm.closed, llm.streamed < 20) == (streaming, True)
+
+
+def test_the_budget_closes_an_async_models_stream_while_the_loop_still_runs(build):
+    class Endless(Model):
+        async def astream_complete(self, *_, **__):
+            async def words():
+                try:
+                    while True:
+                        yield CompletionResponse(text="", delta="word ")
+                finally:
+                    closed.set()
+
+            return words()
+
+    async def ask():
+        response = await build(make_gate(BUDGET)[0], Fixed(doc()), Endless(), streaming=True).aquery(QUERY)
+        text = str(await response.get_response())
+        await asyncio.wait_for(closed.wait(), 5)
+        return text
+
+    closed = asyncio.Event()
+    assert asyncio.run(ask()).endswith("[...]")
 
 
 def test_an_answer_withheld_at_its_end_leaves_only_the_guidance(build, ask, streaming, llm):
