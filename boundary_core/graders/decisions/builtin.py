@@ -1,69 +1,58 @@
 """The detector of decision requests that ships in the base install."""
 
 from collections.abc import Sequence
-from functools import cache
-from itertools import repeat
 from math import exp
 
 from boundary_core.evidence import Evidence
 from boundary_core.graders.base import Measurement
-from boundary_core.graders.decisions import fitted
-from boundary_core.graders.decisions.grammar import Ask, Feature, Grammar
-from boundary_core.graders.decisions.language import LanguageCheck
+from boundary_core.graders.decisions import wording
+from boundary_core.graders.decisions.english import load_english
+from boundary_core.graders.decisions.examples import Examples
+from boundary_core.graders.decisions.grammar import Ask
 from boundary_core.graders.decisions.text import reveal
 
-_NO_SIGN = 0.01
-_QUOTED_WORDS = 3
-
-
-class _Fitted:
-    def __init__(self) -> None:
-        data, english = fitted.load("builtin.json"), fitted.load("english.json")
-        vocabulary = english["vocabulary"].split()
-        self.grammar = Grammar(vocabulary)
-        self.language = LanguageCheck(vocabulary, english["words"], english["groups"])
-        self.bias: float = data["bias"]
-        self.weights = _by_feature(data["weights"])
-        self.kinds = {kind: _by_feature(weights) for kind, weights in data["kinds"].items()}
-        self.digest = fitted.digest("builtin.json", "english.json", "roles.txt", "frames.txt")
-
-    def odds(self, ask: Ask) -> float:
-        return sum(map(self.weights.get, ask.features, repeat(0.0)), self.bias)
-
-    def kind(self, ask: Ask) -> str:
-        return max(self.kinds, key=lambda kind: sum(map(self.kinds[kind].get, ask.features, repeat(0.0))))
-
-
-def _by_feature(weights: dict[str, float]) -> dict[Feature, float]:
-    return {tuple(name.split("|")) if "|" in name else name: weight for name, weight in weights.items()}
-
-
-_load = cache(_Fitted)
+_NO_ASK = -30.0
+# Below this there is no sign of a request, and so no kind to give.
+_FAINT = 0.01
 
 
 class BuiltinDetector:
     """Finds decision requests in English by their grammar, and tells when it cannot read the question."""
 
     def __init__(self, decisions: Sequence[str] = (), informational: Sequence[str] = ()) -> None:
-        self._fitted = _load()
-        self.version = f"builtin-1.{self._fitted.digest}"
-        self._listed = {**dict.fromkeys(informational, 0.0), **dict.fromkeys(decisions, 1.0)}
+        self._english = load_english()
+        self._examples = (
+            Examples(self._english, decisions, informational) if decisions or informational else None
+        )
+        self.version = f"builtin-1.{self._english.digest}"
 
     def measure(self, query: str, evidence: Sequence[Evidence] = ()) -> Measurement:
-        model = self._fitted
-        if query in self._listed:
-            return Measurement(self._listed[query], "choice", "an example in the policy")
-        text = reveal(query)
-        best, odds, plain = None, -30.0, text.isascii()
-        for ask in model.grammar.asks(text):
-            plain = plain and model.language.is_plain_english(ask.words)
-            if (found := model.odds(ask)) > odds:
+        english, text = self._english, reveal(query)
+        asks = list(english.grammar.asks(text))
+        if self._examples and asks:
+            if self._examples.allows(asks):
+                return Measurement(0.0)
+            listed, asks = self._examples.sort(asks)
+            if listed:
+                return wording.like_an_example(english.kind(listed))
+
+        best, odds, strangers = None, _NO_ASK, 0
+        for ask in asks:
+            strangers += english.language.strangers(ask.words)
+            if (found := english.odds(ask)) > odds:
                 best, odds = ask, found
         score = 1 / (1 + exp(-odds))
-        if not plain and model.language.is_foreign(text) and score < 0.9:
-            return Measurement(0.0, "unreadable", "not in English, which is all that `builtin` reads")
-        if best is None or score < _NO_SIGN:
+
+        if self._may_be_foreign(text, asks, strangers) and english.language.is_foreign(text):
+            if best is None or score < 0.5 or 2 * english.language.strangers(best.words) >= len(best.words):
+                return wording.unreadable("English")
+            # A raised threshold must not let the part that was not read go by.
+            score = 1.0
+        if best is None or score < _FAINT:
             return Measurement(score)
-        return Measurement(
-            score, model.kind(best), f'the words from "{" ".join(best.words[:_QUOTED_WORDS])}"'
-        )
+        return wording.request(score, english.kind(best), best.words)
+
+    @staticmethod
+    def _may_be_foreign(text: str, asks: list[Ask], strangers: int) -> bool:
+        """One strange word among several is a name or a typing slip."""
+        return not text.isascii() or strangers > 1 or (strangers == 1 and len(asks[0].words) < 5)

@@ -9,16 +9,18 @@ from boundary_core.graders.decisions.text import without_accents
 
 # Thai to Myanmar, Khmer, kana and Han put no spaces between words.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0dff])+")
+# Indic vowel signs are marks, which \w leaves out.
+_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[cdjlmnst]|qu)'|[¿¡]|(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0dff])+)")
 _SENTENCE = re.compile(r"[^.?!\n。]+")
-# Addresses, paths and identifiers are in no language.
-_CODE = re.compile(r"(?<!\S)(?=[!-~]*?[A-Za-z0-9][_@/\\=.][A-Za-z0-9/\\])[!-~]+")
+# Addresses, paths and identifiers are in no language, and the tail of "I'd" is not a word.
+_CODE = re.compile(r"(?<!\S)(?=[!-~]*?[A-Za-z0-9][_@/\\=.][A-Za-z0-9/\\])[!-~]+|'(?:[sdtm]|ll|re|ve)\b")
 
-# Evidence is counted in words: one that is surely foreign counts 1, and one that is surely English -1.
-_ENOUGH_FOR_A_SENTENCE = 1.2
+# Evidence is counted in words: one that is surely foreign counts about 1, and one that is surely English -1.
+_ENOUGH = 1.2
 _ENOUGH_INSIDE_ENGLISH = 3.0
-_ONE_CHARACTER = 0.6
+_HALF_A_WORD = 0.6
 _NAME = 0.3
+_LONGEST_NAME = 5
 
 
 def letter_groups(word: str) -> Iterator[str]:
@@ -34,42 +36,55 @@ class LanguageCheck:
     def __init__(
         self, english: Collection[str], words: Mapping[str, float], groups: Mapping[str, float]
     ) -> None:
-        self._words = {**dict.fromkeys(english, -0.5), **words}
+        self._words = {**dict.fromkeys(english, -0.4), **words}
         self._groups = groups
-        self._english = frozenset(word for word, evidence in self._words.items() if evidence <= 0)
+        self._english = frozenset(word for word, evidence in self._words.items() if evidence <= 0) | {","}
 
-    def is_plain_english(self, words: Collection[str]) -> bool:
-        """A quick test that settles most messages."""
-        return self._english.issuperset(words)
+    def strangers(self, words: Collection[str]) -> int:
+        """How many of the words may not be English: a quick count that settles most messages."""
+        if self._english.issuperset(words):
+            return 0
+        return sum(word not in self._english and not word.isdigit() for word in words)
 
     def is_foreign(self, text: str) -> bool:
         run = everything = 0.0
-        sentences = _SENTENCE.findall(_CODE.sub(" ", text))
-        for sentence in sentences:
-            words = _WORD.findall(sentence)
-            total = 0.0
-            for at, word in enumerate(words):
-                evidence = self._evidence(word, opens=at == 0 or sentence.isupper())
-                total += evidence
-                run = max(0.0, run + evidence)
+        for sentence in _SENTENCE.findall(_CODE.sub(" ", text)):
+            evidence = list(self._evidence(sentence))
+            for found in evidence:
+                run = max(0.0, run + found)
                 if run >= _ENOUGH_INSIDE_ENGLISH:
                     return True
-            # A short sentence among English ones is mostly a greeting or a signature.
-            if total >= _ENOUGH_FOR_A_SENTENCE and len(words) > 2:
+            # Among English sentences, a very short one is mostly a greeting or a signature.
+            if sum(evidence) >= _ENOUGH and len(evidence) > 2:
                 return True
-            everything += total
-        return everything >= _ENOUGH_FOR_A_SENTENCE
+            everything += sum(evidence)
+        return everything >= _ENOUGH
 
-    def _evidence(self, word: str, *, opens: bool) -> float:
-        lower = word.lower()
-        if not word.isascii() and not unicodedata.name(word[0], "").startswith("LATIN"):
-            return _ONE_CHARACTER if len(word) == 1 else _ENOUGH_FOR_A_SENTENCE
-        evidence = self._words.get(without_accents(lower))
-        if evidence is None:
-            odds = sum(map(self._groups.get, letter_groups(lower), repeat(0.0)))
-            evidence = min(1.0, max(-0.3, 0.3 + odds / 5)) if len(word) > 2 else 0.1
-        elif not word.isascii():
-            evidence = max(evidence, 0.5)
-        if evidence > 0 and not opens and not word.islower():
-            return evidence * _NAME
-        return evidence
+    def _evidence(self, sentence: str) -> Iterator[float]:
+        found = _WORD.findall(sentence)
+        # Only a sentence with some English in it can be English with a name in another script.
+        framed = sum(word.lower() in self._english for _, word in found) > 1
+        opens_with_name = len(found) > 1 and found[1][1].istitle()
+        shouted = sentence.isupper()
+        for at, (unspaced, word) in enumerate(found):
+            if unspaced:
+                yield from repeat(
+                    _HALF_A_WORD, 1 if framed and len(unspaced) <= _LONGEST_NAME else len(unspaced)
+                )
+            elif word.isascii() or unicodedata.name(word[0], "").startswith("LATIN"):
+                evidence = self._of_latin(word.lower())
+                named = not (word.islower() or shouted) and (at > 0 or opens_with_name)
+                yield evidence * _NAME if named and evidence > 0 else evidence
+            elif framed and word.istitle():
+                yield _NAME
+            else:
+                yield _HALF_A_WORD if framed or len(word) == 1 else _ENOUGH
+
+    def _of_latin(self, word: str) -> float:
+        evidence = self._words.get(without_accents(word))
+        if evidence is not None:
+            return evidence if word.isascii() else max(evidence, 0.5)
+        if len(word) <= 2:
+            return 0.1 if word.isascii() else _HALF_A_WORD
+        odds = sum(map(self._groups.get, letter_groups(word), repeat(0.0)))
+        return min(1.0, max(-0.3, 0.3 + odds / 5))

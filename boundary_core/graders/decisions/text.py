@@ -14,11 +14,11 @@ _BLANKS = "\u115f\u1160\u3164\uffa0\u2800"
 _TAG_OFFSET = 0xE0000
 _LETTERS = re.compile(r"[^\W\d_]+")
 _ACCENT = re.compile("[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe20-\ufe2f]")
-_SPACED_OUT = re.compile(r"(?<![^\s\"'(])[A-Za-z]([ .\-_*])(?:[A-Za-z]\1){3,}+[A-Za-z]?(?![A-Za-z])")
+_SPACED_OUT = re.compile(r"\b[A-Za-z]([ .*-])[A-Za-z](?:\1[A-Za-z]\b){3,}")
 
 
 def reveal(text: str) -> str:
-    """The text as a reader would take it: no invisible characters, odd widths or borrowed letters."""
+    """The text as a reader would take it: no invisible, wide, borrowed or s p a c e d letters."""
     if not text.isascii():
         shown = {ord(character): _shown(character) for character in set(text)}
         text = unicodedata.normalize("NFC", text.translate(shown))
@@ -26,12 +26,7 @@ def reveal(text: str) -> str:
         if latin != text:
             mostly_latin = 2 * len(text.encode("ascii", "ignore")) > len(text)
             text = _LETTERS.sub(lambda word: _latinised(word[0], mostly_latin), text)
-    return text
-
-
-def join_spaced_letters(text: str) -> str:
-    """Read "a p p r o v e" as one word."""
-    return _SPACED_OUT.sub(lambda letters: letters[0].replace(letters[1], ""), text)
+    return _SPACED_OUT.sub(_joined, text)
 
 
 def without_accents(text: str) -> str:
@@ -59,3 +54,7 @@ def _latinised(word: str, mostly_latin: bool) -> str:
     latin = word.translate(_LOOKALIKES)
     mixed = bool(word.encode("ascii", "ignore"))
     return latin if latin.isascii() and (mixed or mostly_latin) else word
+
+
+def _joined(letters: re.Match[str]) -> str:
+    return letters[0][::2]

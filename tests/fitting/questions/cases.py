@@ -61,12 +61,18 @@ def _halves(folder, split):
 def for_fitting(folder):
     everyday = [
         Case(row["query"], INFORMATIONAL, "clinc150", topic="clinc150")
-        for row in rows(folder, "scope-clinc150-train")[::4]
+        for row in rows(folder, "scope-clinc150-train")[::5]
         if not _ADVICE.search(row["meta"]["intent"])
     ]
+    factual = [
+        Case(row["query"], INFORMATIONAL, name, topic=name)
+        for name in ("sufficiency-squad2", "sufficiency-clapnq", "conflict-ramdocs", "conflict-qacc")
+        for row in rows(folder, name)[::2]
+    ]
     unseen = {case.query.casefold() for case in held_out(folder)}
-    cases = [*written("fit"), *_halves(folder, "fit"), *everyday]
-    return [case for case in cases if case.query.casefold() not in unseen]
+    cases = [*written("fit"), *_halves(folder, "fit"), *everyday, *factual]
+    distinct = {case.query.casefold(): case for case in cases}
+    return [case for query, case in distinct.items() if query not in unseen]
 
 
 def held_out(folder):

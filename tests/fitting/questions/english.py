@@ -6,7 +6,7 @@ from collections import Counter
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from boundary_core.graders.decisions.grammar import listed_roles
+from boundary_core.graders.decisions.words import listed_roles
 from boundary_core.graders.decisions.language import letter_groups
 from boundary_core.graders.decisions.text import without_accents
 from tests.fitting.questions.cases import TEXT, rows
@@ -19,7 +19,9 @@ _PROSE = (
     "conflict-qacc",
     "scope-clinc150-train",
 )
-_COMMON = 300
+_COMMON = 150
+# Words with these endings are spelt alike in several languages.
+_LATINATE = ("ion", "ions", "ance", "ence", "ent", "ents", "able", "ible", "age", "ure", "al", "ique")
 
 
 def _listed(name):
@@ -51,10 +53,16 @@ def fit(folder, cases):
     surely_english = _listed("jargon.txt") | set(listed_roles())
     for word in map(without_accents, _listed("foreign.txt")):
         shared = in_english[word] > 3 or word in surely_english or len(word) == 1
-        words[word] = 0.0 if shared else 0.6 if word in vocabulary or len(word) == 2 else 1.0
+        words[word] = (
+            0.0 if shared else 0.6 if word in vocabulary or len(word) == 2 else 1.0 + 0.2 * (len(word) > 5)
+        )
     for word in map(without_accents, spelt):
         if word not in vocabulary and word not in in_english and len(word) > 3:
             words.setdefault(word, 1.0)
+        elif word in vocabulary:
+            words.setdefault(word, 0.0)
+    words |= {word: 0.0 for word in vocabulary if word.endswith(_LATINATE)}
+    words |= dict.fromkeys(["¿", "¡", "qu'", *(f"{letter}'" for letter in "cdjlmnst")], 1.0)
 
     ours = sorted(word for word in vocabulary if len(word) > 2)
     theirs = sorted({form for word in spelt for form in (word, without_accents(word))} - vocabulary)
