@@ -6,6 +6,8 @@ from hashlib import sha256
 from types import MappingProxyType
 from typing import Any
 
+from boundary_core.limits import DOCUMENT_CHARACTERS
+
 
 @dataclass(frozen=True, init=False)
 class Evidence:
@@ -20,7 +22,7 @@ class Evidence:
     def __init__(
         self,
         *,
-        id: str | None = None,
+        id: str | int | None = None,
         text: str,
         metadata: Mapping[str, Any] | None = None,
         score: float | None = None,
@@ -31,7 +33,7 @@ class Evidence:
             id = str(id)
         elif (id is None or id == "") and isinstance(text, str):
             # Named by content, since a position would tell the asker how many documents were withheld.
-            id = f"doc-{text_digest(text)[:10]}"
+            id = f"doc-{text_digest(text[:DOCUMENT_CHARACTERS])[:10]}"
         own["id"] = id
         own["text"] = text
         own["metadata"] = {} if metadata is None else metadata

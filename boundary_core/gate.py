@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -206,7 +206,9 @@ class Gate:
 
     def reach(self, principal: Principal | None, purpose: str = "answer") -> Reach:
         """What the grants cover now, for a filter on retrieval. This is not a decision."""
-        return self._judge.permissions.reach(principal, purpose, time())[0]
+        reach, _ = self._judge.permissions.reach(principal, purpose, time())
+        refused = self._judge.questions.of_purpose(purpose)
+        return replace(reach, granted=False, corpora=frozenset()) if refused else reach
 
     def shareable(self, metadata: Mapping[str, Any]) -> dict[str, Any]:
         """A copy of a document's metadata without the fields that the policy keeps out of prompts."""

@@ -153,15 +153,18 @@ class Judge:
         return (yield from self._grade(case))
 
     def _admit(self, case: Case, passages: list[Passage], occasion: Occasion) -> Steps[None]:
+        yield from self._consult_register(passages)
+        self.documents.check_access(passages, occasion)
+        self.documents.check_validity(passages, occasion)
+        yield from self._authorize(case, passages)
+
+    def _consult_register(self, passages: list[Passage]) -> Steps[None]:
         if self.hooks.register:
             sources = [self.documents.source_of(passage) for passage in passages]
             if named := sorted({source for source in sources if source}):
                 entries = yield from ask(self.hooks.register, as_is, named)
                 for passage, source in zip(passages, sources, strict=True):
                     passage.entry = entries.get(source)
-        self.documents.check_access(passages, occasion)
-        self.documents.check_validity(passages, occasion)
-        yield from self._authorize(case, passages)
 
     def _authorize(self, case: Case, passages: list[Passage]) -> Steps[None]:
         if self.hooks.authorizer and (asked := [passage for passage in passages if not passage.objections]):
@@ -219,6 +222,7 @@ class Judge:
         for name, hook in self.hooks.context.items():
             documents = yield from ask(hook, read_context, case.question, _evidence(case.admitted))
             case.context[name] = passages = passages_of(documents, self.documents.fields)
+            yield from self._consult_register(passages)
             self.documents.check_access(passages, occasion)
             yield from self._authorize(case, passages)
 

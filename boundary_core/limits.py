@@ -6,7 +6,7 @@ DOCUMENTS = 10_000
 DOCUMENT_CHARACTERS = 1_000_000
 REQUEST_CHARACTERS = 50_000_000  # all documents together
 METADATA_DEPTH = 32
-METADATA_VALUES = 5_000_000  # all documents together; a shared value counts each time it appears
+METADATA_VALUES = 2_000_000  # all documents together; a shared value counts each time it appears
 OUTPUT_CHARACTERS = 10_000_000
 
 POLICY_BYTES = 8_000_000

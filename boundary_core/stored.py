@@ -18,7 +18,7 @@ class Entry:
     valid_from: str | None = None  # an ISO date or time
     valid_until: str | None = None
     successor: str | None = None
-    readers: tuple[str, ...] | None = None  # "group:NAME", "role:NAME", "user:NAME" or "anyone"
+    readers: tuple[str, ...] | None = None  # "anyone", or KIND:NAME for a group, role, user or agent
     digest: str | None = None
     basis: str | None = None  # "explicit", "inferable:RULE" or "curiosity"
 

@@ -12,9 +12,9 @@ def render():
         "# Reasons",
         f"> {'. '.join(PRINCIPLES)}.",
         "<!-- Written by `python -m tests.reasons_page` from boundary_core/reasons.py. -->",
-        "Every outcome, in order of precedence: of the findings on a request, the earliest here is its reason.\n"
-        "`decision.detail` adds the particular cause, and [the order of checks](gate.md#order-of-checks) says\n"
-        "which step gives which.",
+        "Every outcome, in order of precedence: the earliest that a request meets is its reason.\n"
+        "`decision.detail` adds the particular cause, and [the order of checks](gate.md#order-of-checks)\n"
+        "says which step gives which.",
     ]
     for code, (explanation, guidance, actions) in REASONS.items():
         listed = ", ".join(f"`{action}`" for action in actions) or "none"

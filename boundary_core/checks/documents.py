@@ -93,7 +93,7 @@ class DocumentRules:
         return f"inferable:{','.join(sorted(rules))}" if rules else "explicit"
 
     def check_access(self, passages: Sequence[Passage], occasion: Occasion) -> None:
-        """Tenant, corpus and readers: the rules that context is held to as well."""
+        """Tenant, corpus, readers and the register: the rules that context is held to as well."""
         section, reach = self._section, occasion.reach
         if section.tenant:
             tenants = frozenset([reach.tenant]) if reach.tenant else None
@@ -105,6 +105,11 @@ class DocumentRules:
                 _confine(passage, "documents.corpus", section.corpus.field, registered, reach.corpora)
         if section.readers:
             self._check_readers(passages, reach, section.readers.separator)
+        for passage in passages:
+            for rule in self._register_rules if passage.entry else ():
+                value = getattr(passage.entry, rule.field)
+                if value is not None and (problem := _problem(rule.test, value, occasion)):
+                    _withhold(passage, rule.code, rule.name, rule.field, value, problem)
 
     def check_validity(self, passages: Sequence[Passage], occasion: Occasion) -> None:
         for name, code, field, test, optional, outranked_by, is_absent in self._rules:
@@ -119,9 +124,10 @@ class DocumentRules:
                     continue
                 if problem := _problem(test, value, occasion):
                     _withhold(passage, code, name, field, value, problem)
-        for passage in passages:
-            if passage.entry or self._must_be_registered:
-                self._check_entry(passage, occasion)
+        for passage in passages if self._must_be_registered else ():
+            if not (passage.entry or passage.lookup) and (source := self.source_of(passage)):
+                field = self._section.source.field
+                _withhold(passage, _INVALID, "register.required", field, source, "is not registered")
         if self._section.version:
             self._supersede(passages, self._section.version.field, self._section.version.of)
 
@@ -156,16 +162,6 @@ class DocumentRules:
             # The register's list, or a lookup source's, stands in where the metadata has none.
             elif not (passage.lookup or (passage.entry and passage.entry.readers is not None)):
                 _withhold(passage, _FORBIDDEN, "documents.readers", held[0][0], None, _MISSING)
-
-    def _check_entry(self, passage: Passage, occasion: Occasion) -> None:
-        if passage.entry:
-            for rule in self._register_rules:
-                value = getattr(passage.entry, rule.field)
-                if value is not None and (problem := _problem(rule.test, value, occasion)):
-                    _withhold(passage, rule.code, rule.name, rule.field, value, problem)
-        elif not passage.lookup and (source := self.source_of(passage)):
-            field = self._section.source.field
-            _withhold(passage, _INVALID, "register.required", field, source, "is not registered")
 
     def _supersede(self, passages: Sequence[Passage], field: str, of: str) -> None:
         """Readers and scores play no part: an old version must not stand because the new one is hidden."""

@@ -148,7 +148,7 @@ def _serves_purpose(value: object, occasion: Occasion) -> str | None:
 
 def _registered_reader(value: object, occasion: Occasion) -> str | None:
     reach = occasion.reach
-    held = {"group": reach.groups, "role": reach.roles, "user": reach.users}
+    held = {"group": reach.groups, "role": reach.roles, "user": reach.users, "agent": reach.agents}
     for reader in value if isinstance(value, tuple | list) else ():
         kind, _, name = reader.partition(":")
         if reader == "anyone" or canonical(name) in held.get(kind, ()):

@@ -14,9 +14,7 @@ RULES = {
 }
 TODAY = date.today().isoformat()
 
-_WORDS = (
-    "leave notice employees manager portal receipt allowance within days each year request policy".split()
-)
+_WORDS = ["leave", "notice", "employees", "manager", "portal", "receipt", "within", "days", "each", "year"]
 _ASKS = ["How many days of {} do {} get?", "What is the {} rule for {}?", "Where do {1} find the {0} form?"]
 _TOPICS = ["annual leave", "sick leave", "training", "travel", "overtime", "parental leave", "study leave"]
 _PEOPLE = ["employees", "contractors", "interns", "managers", "new starters", "part-timers"]

@@ -111,6 +111,8 @@ def test_corpora_pool_across_the_permitting_grants_alone():
     assert gate.reach(ANA).corpora == {"handbook", "cases"}
     assert gate.reach(ANA, "draft").corpora == {"handbook", "cases", "drafting"}
     assert (gate.reach(None).granted, gate.reach(None).corpora) == (False, frozenset())
+    gate, _ = make_gate(gate.policy.to_dict() | {"refused_purposes": {"chat": "It has no bound"}})
+    assert (gate.reach(ANA, "chat").granted, gate.reach(ANA, "chat").corpora) == (False, frozenset())
 
 
 def test_a_token_that_left_groups_out_is_recorded_and_explained():

@@ -49,7 +49,7 @@ CYCLE["self"] = CYCLE
         ({"docs": repeat(doc(text="x" * limits.DOCUMENT_CHARACTERS))}, "more than 50,000,000 characters"),
         ({"docs": [doc(deep=nested(limits.METADATA_DEPTH + 1))]}, "nested"),
         ({"docs": [doc(cycle=CYCLE)]}, "nested"),
-        ({"docs": [doc(wide=[doubling(20), [0] * limits.METADATA_VALUES][::-1])]}, "values"),
+        ({"docs": [doc(wide=doubling(30))]}, "values"),
         ({"permission_to_answer": "false"}, "`permission_to_answer`"),
         ({"permission_to_answer": 1}, "`permission_to_answer`"),
         ({"is_decision_request": 0}, "`is_decision_request`"),
