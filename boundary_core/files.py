@@ -108,9 +108,9 @@ class _Columns:
 
     def normalised(self, title: str) -> str:
         head, dot, rest = title.partition(".")
-        if (prefix := _snake_case(head) + dot) in self.prefixes:
+        if (prefix := snake_case(head) + dot) in self.prefixes:
             return prefix + rest.strip()
-        name = _snake_case(title)
+        name = snake_case(title)
         return next((known for known in self.names if known.replace("_", "") == name), name)
 
     def admits(self, name: str) -> bool:
@@ -142,7 +142,7 @@ class _Columns:
         return header
 
 
-def _snake_case(title: str) -> str:
+def snake_case(title: str) -> str:
     return re.sub(r"[\s_-]+", "_", title.strip().lower())
 
 

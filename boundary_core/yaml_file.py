@@ -61,6 +61,7 @@ _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^-?[0-9]+(\.[0-9]*)?[eE][-+]?[0-9]+$"), list("-0123456789")
 )
 
+_NO_BREAK_SPACE = re.compile(r"(?: *-?|[^#]*:)\xa0")  # in the indent, or after a dash or a key
 _TOO_DEEP = f"nested more than {limits.POLICY_DEPTH} deep"
 _TOO_LARGE = f"more than {limits.POLICY_VALUES:,} values, counting what aliases expand to"
 
@@ -98,10 +99,7 @@ class YamlFile:
             self._root = loader.get_single_node()
             parsed = self._root and loader.construct_document(self._root)
         except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            problem = error.problem
-            if "'\\t'" in str(problem):
-                problem = "YAML does not allow a tab here. Use spaces"
+            line, problem = _cause(error, text, path)
             raise FileError(f"{path}:{line}: {problem}.") from None
         except yaml.reader.ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
@@ -123,6 +121,28 @@ class YamlFile:
                 key, node = next((pair for pair in node.value if pair[0].value == str(part)), (None, None))
                 line = key.start_mark.line if key else line
         return f"{self.path}:{line + 1}: "
+
+
+def _cause(error: yaml.MarkedYAMLError, text: str, path: Path) -> tuple[int, str]:
+    """PyYAML says where it gave up, which for pasted text is seldom where the fault is."""
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if not isinstance(error, yaml.scanner.ScannerError | yaml.parser.ParserError):
+        return line, str(error.problem)
+    for number, written in enumerate(text.split("\n")[:line], 1):
+        if written.startswith("```"):
+            return number, "this is a Markdown fence. Remove the lines of ```"
+        if _NO_BREAK_SPACE.match(written):
+            return number, "this line holds a no-break space, as pasted text often does. Type a plain one"
+    if path.suffix.lower() == ".json":
+        try:
+            json.loads(text)
+        except json.JSONDecodeError as fault:
+            return fault.lineno, f"this is not valid JSON: {fault.msg.removesuffix(' at')}"
+        except (ValueError, RecursionError):
+            pass
+    if "'\\t'" in str(error.problem):
+        return line, "YAML does not allow a tab here. Use spaces"
+    return line, str(error.problem)
 
 
 def _is_json(text: str) -> bool:

@@ -49,8 +49,8 @@ def evaluate(
 
     Exits 1 if a case could not be judged.
     """
-    who, loaded = load_principal(principal), [case for path in cases for case in read_cases(path)]
-    rehearsal = Rehearsal(load_gate(policy, gate, store))
+    who, rehearsal = load_principal(principal), Rehearsal(load_gate(policy, gate, store))
+    loaded = [case for path in cases for case in read_cases(path, rehearsal.gate.policy)]
     evaluation = Evaluation(rehearsal, _judged(rehearsal, loaded, who, "Judging"))
     emit(evaluation.to_dict(worst), partial(_readable_evaluation, evaluation, worst))
     raise typer.Exit(1 if evaluation.errors else 0)
@@ -80,8 +80,8 @@ def fit_thresholds(
     target = _target(false_allow, false_stop)
     if plot and plot.suffix.lower() != ".svg":
         raise BoundaryError(f"The plot is an SVG, so its name must end in .svg, not {plot.name!r}.")
-    who, loaded = load_principal(principal), [case for path in cases for case in read_cases(path)]
-    rehearsal = Rehearsal(load_gate(policy, gate, store))
+    who, rehearsal = load_principal(principal), Rehearsal(load_gate(policy, gate, store))
+    loaded = [case for path in cases for case in read_cases(path, rehearsal.gate.policy)]
     fits = [
         calibrate(rehearsal, threshold, target, partial(_judged, rehearsal, some, who, threshold.grader))
         for threshold, some in by_threshold(rehearsal.gate.policy, loaded, grader).items()

@@ -53,7 +53,7 @@ def run_probes(
         rehearsal = Rehearsal(gate_beside(chain) if chain and not gate else load_gate(policy, gate, store))
         ask = partial(ask_chain, rehearsal, imported_chain(chain)) if chain else partial(ask_gate, rehearsal)
         files = probes or [(policy or POLICY_FILE).with_name("probes.yaml")]
-        loaded = [probe for path in files for probe in read_probes(path)]
+        loaded = [probe for path in files for probe in read_probes(path, rehearsal.gate.policy)]
         outcomes = [run_probe(probe, ask) for probe in progress(loaded, "Probing")]
     suite = Suite.of(rehearsal.gate, outcomes)
     emit(suite.to_dict() | {"principles": PRINCIPLES}, partial(_readable, suite))
@@ -83,7 +83,7 @@ def _readable(suite: Suite) -> Iterator[RenderableType]:
         f"{suite.count('passed')} passed, {suite.count('failed')} failed, {suite.count('error')} in error"
     )
     yield text(counts, "bold green" if suite.passed else "bold red")
-    yield text(". ".join(PRINCIPLES) + ".", "dim")
+    yield text(".\n".join(PRINCIPLES) + ".", "dim")
 
 
 def _share(rate: Rate) -> str:

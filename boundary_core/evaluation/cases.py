@@ -17,6 +17,7 @@ from boundary_core.evaluation.subjects import code_of
 from boundary_core.evaluation.thresholds import Threshold, thresholds_of
 from boundary_core.findings import shown
 from boundary_core.graders.selection import CONFLICT, DECISIONS, SCOPE, SUFFICIENCY
+from boundary_core.policy import Policy
 from boundary_core.principal import Principal
 from boundary_core.reasons import Code
 from boundary_core.request import Malformed
@@ -55,9 +56,9 @@ class LabelledCase:
         return LABELS[self.label].allow
 
 
-def read_cases(path: Path) -> list[LabelledCase]:
+def read_cases(path: Path, policy: Policy) -> list[LabelledCase]:
     """`meta` and `domain` may give the label away, so they are dropped here."""
-    cases = read_entries(path, "label", ("id", "source", "meta", "domain"), partial(_case, path))
+    cases = read_entries(path, policy, "label", ("id", "source", "meta", "domain"), partial(_case, path))
     if not cases:
         raise FileError(f"{path} holds no cases.")
     return cases
@@ -68,7 +69,9 @@ def _case(path: Path, place: str, call: Call, own: dict[str, Any]) -> LabelledCa
     if label not in LABELS:
         hint = suggestion(label, LABELS) or f" The labels are {', '.join(LABELS)}."
         raise Malformed(f"{shown(own['label'])} is not a label.{hint}")
-    return LabelledCase(str(own.get("id", place)), place, str(own.get("source", path.stem)), label, call)
+    return LabelledCase(
+        str(own.get("id", place)), place, str(own.get("source", path.stem)).strip(), label, call
+    )
 
 
 @dataclass(frozen=True, slots=True)

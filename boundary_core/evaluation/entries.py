@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from boundary_core.checks.documents import DocumentRules
 from boundary_core.errors import FileError, suggestion
 from boundary_core.evaluation.requests import (
     KEYWORDS,
@@ -13,12 +14,13 @@ from boundary_core.evaluation.requests import (
     parse_json,
     read_principal,
 )
-from boundary_core.files import Row, read_table
+from boundary_core.files import Row, read_table, snake_case
 from boundary_core.findings import shown
 from boundary_core.metadata.errors import Unreadable
 from boundary_core.metadata.scalars import read_bool, read_number
 from boundary_core.metadata.splitting import split_names
 from boundary_core.metadata.stored import unflatten
+from boundary_core.policy import Policy
 from boundary_core.request import Malformed
 from boundary_core.yaml_file import YamlFile
 
@@ -30,12 +32,16 @@ _MOST_SHOWN = 10
 
 
 def read_entries(
-    path: Path, required: str, optional: Collection[str], build: Callable[[str, Call, dict[str, Any]], T]
+    path: Path,
+    policy: Policy,
+    required: str,
+    optional: Collection[str],
+    build: Callable[[str, Call, dict[str, Any]], T],
 ) -> list[T]:
     """Give `build` each entry's place, request and other keys. All mistakes make one `FileError`."""
-    own = (required, *optional)
+    own = (required, *optional, "notes")
     entries, mistakes = [], []
-    for place, read in _sources(path, required, own):
+    for place, read in _sources(path, policy, required, own):
         try:
             fields = _checked(read(), required, own)
             options = {key: fields[key] for key in KEYWORDS if key in fields}
@@ -66,12 +72,16 @@ def _checked(fields: object, required: str, own: Collection[str]) -> dict[str, A
     return fields
 
 
-def _sources(path: Path, required: str, own: Collection[str]) -> Iterator[tuple[str, Callable[[], object]]]:
+def _sources(
+    path: Path, policy: Policy, required: str, own: Collection[str]
+) -> Iterator[tuple[str, Callable[[], object]]]:
     """Each entry's place, and a function that returns its fields or raises `Malformed`."""
     if path.suffix.lower() in TABLE_SUFFIXES:
         known = {*own, *KEYWORDS, "docs", "principal.", "doc.", "metadata."}
+        named = DocumentRules(policy).fields
+        spellings = {snake_case(name): name for name in named} | {name: name for name in named}
         for row in read_table(path, ("query", required), known):
-            yield f"{path}:{row.line}", partial(_row_fields, row)
+            yield f"{path}:{row.line}", partial(_row_fields, row, spellings)
     elif path.suffix.lower() in LINE_SUFFIXES or str(path) == "-":
         for line in json_lines(path):
             yield f"{path}:{line.number}", line.parsed
@@ -84,16 +94,17 @@ def _sources(path: Path, required: str, own: Collection[str]) -> Iterator[tuple[
             yield file.place([index]).removesuffix(": "), partial(listed.__getitem__, index)
 
 
-def _row_fields(row: Row) -> dict[str, Any]:
+def _row_fields(row: Row, spellings: dict[str, str]) -> dict[str, Any]:
     """A row as the mapping that YAML would hold. `doc.` and `metadata.` columns make one document."""
     fields: dict[str, Any] = {}
     parts: dict[str, dict[str, Any]] = {"principal": {}, "doc": {}, "metadata": {}}
     for column, cell in row.cells.items():
         part, _, key = column.partition(".")
         if part == "metadata":
-            parts[part][key] = cell  # As text, which is how a store may hand it to the gate.
+            # A header's case is the spreadsheet's, so the policy spells the field. The value stays text.
+            parts[part][spellings.get(key) or spellings.get(snake_case(key), key)] = cell
             continue
-        name = (key or column).lower().replace(" ", "_")
+        name = snake_case(key or column)
         try:
             (parts[part] if key else fields)[name] = _CELLS.get(name, str)(cell)
         except Unreadable as error:
@@ -109,6 +120,11 @@ def _row_fields(row: Row) -> dict[str, Any]:
     return fields
 
 
+def _number(cell: str) -> float:
+    # After a bare 0, a comma cannot be separating thousands.
+    return read_number(cell.replace(",", ".", 1) if cell.startswith("0,") else cell)
+
+
 def _names(cell: str) -> object:
     listed = unflatten(cell)
     return [name.strip() for name in split_names(cell, None) if name.strip()] if listed is None else listed
@@ -118,7 +134,7 @@ _CELLS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(("permission_to_answer", "is_decision_request", "accept_lookup"), read_bool),
     **dict.fromkeys(("docs", "rules", "principal"), parse_json),
     **dict.fromkeys(("groups", "roles", "admitted"), _names),
-    **dict.fromkeys(("confidence", "score"), read_number),
+    **dict.fromkeys(("confidence", "score"), _number),
     "groups_incomplete": read_bool,
     "never": lambda cell: [phrase.strip() for phrase in cell.splitlines() if phrase.strip()],
 }

@@ -10,6 +10,7 @@ from boundary_core.errors import BoundaryError, suggestion
 from boundary_core.evaluation.entries import read_entries
 from boundary_core.evaluation.requests import Call
 from boundary_core.findings import shown
+from boundary_core.policy import Policy
 from boundary_core.reasons import Code, Status
 from boundary_core.record import Record
 from boundary_core.request import Malformed
@@ -58,8 +59,8 @@ class Outcome:
         return self.seen is not None and _is_needless_offer(self.probe, self.seen)
 
 
-def read_probes(path: Path) -> list[Probe]:
-    return read_entries(path, "expect", ("name", "admitted", "basis", "never"), _probe)
+def read_probes(path: Path, policy: Policy) -> list[Probe]:
+    return read_entries(path, policy, "expect", ("name", "admitted", "basis", "never"), _probe)
 
 
 def _probe(place: str, call: Call, own: dict[str, Any]) -> Probe:

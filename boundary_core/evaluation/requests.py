@@ -22,6 +22,7 @@ from boundary_core.request import Malformed, Options, read_documents, read_reque
 KEYWORDS = tuple(Options.__annotations__)
 PRINCIPAL_KEYS = tuple(signature(Principal).parameters)
 LONGEST_LINE = limits.REQUEST_CHARACTERS + 14_000_000  # room for metadata and escapes
+_ONE_A_LINE = "Each line must be one whole JSON object."
 
 # Bad bytes become NUL, which JSON never holds, so that they spoil their own line and no other.
 _AS_NUL = "boundary_core.nul"
@@ -70,7 +71,8 @@ def _lines(stream: io.BufferedReader) -> Iterator[Line]:
                 try:
                     yield Line(number, parse_json(text))
                 except Malformed as fault:
-                    yield Line(number, fault=str(fault))
+                    spread = text[0] in '[]}"' or text[-1] in "{[,"
+                    yield Line(number, fault=f"{fault} {_ONE_A_LINE}" if spread else str(fault))
     finally:
         if not stream.closed:
             reader.detach()  # The stream is the caller's to close.

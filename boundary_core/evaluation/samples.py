@@ -1,15 +1,16 @@
 """Documents as people dump them from a framework, a vector store or a spreadsheet."""
 
+import sys
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from boundary_core.errors import FileError
-from boundary_core.evaluation.entries import LINE_SUFFIXES, TABLE_SUFFIXES
-from boundary_core.evaluation.requests import json_lines, parse_json
+from boundary_core.evaluation.entries import TABLE_SUFFIXES
+from boundary_core.evaluation.requests import parse_json
 from boundary_core.evidence import Evidence
-from boundary_core.files import read_table, read_text
+from boundary_core.files import decode, read_table, read_text
 from boundary_core.findings import shown
 from boundary_core.metadata.stored import unflatten
 from boundary_core.request import Malformed
@@ -46,18 +47,14 @@ def _values(path: Path) -> Iterator[tuple[str, object]]:
     elif suffix in (".yaml", ".yml"):
         yield str(path), YamlFile(path).data or []
     else:
-        lines = [*json_lines(path)]
-        # Where the first line is not JSON on its own, the file is one value over many lines.
-        if lines and lines[0].fault and suffix not in LINE_SUFFIXES and str(path) != "-":
+        text = decode(sys.stdin.buffer.read(), "Standard input") if str(path) == "-" else read_text(path)
+        lines = [(f"{path}:{n}", line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+        is_one_a_line = not lines or lines[0][1].rstrip()[-1] in "}]"
+        for place, part in lines if is_one_a_line else [(str(path), text)]:
             try:
-                yield str(path), parse_json(read_text(path))
+                yield place, parse_json(part)
             except Malformed as fault:
-                raise FileError(f"{path}: {fault}") from None
-            return
-        for line in lines:
-            if line.fault:
-                raise FileError(f"{path}:{line.number}: {line.fault}")
-            yield f"{path}:{line.number}", line.value
+                raise FileError(f"{place}: {fault}") from None
 
 
 def _documents(given: object, score: Any, depth: int) -> Iterator[Evidence]:

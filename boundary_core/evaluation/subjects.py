@@ -63,9 +63,10 @@ def ask_chain(rehearsal: Rehearsal, chain: Callable[..., Any], call: Call) -> Se
         reply = _reply(chain, call)
     finally:
         records = [record for record in rehearsal.take_records() if record["kind"] in ("decision", "release")]
-    decision, text = _part(reply, "decision") or _part(_part(reply, "metadata"), "decision"), _text(reply)
+    text = _text(reply)
     if not records:
-        if isinstance(decision, Decision):  # Stop at once: that gate is writing to its own ledger.
+        carried = (reply, _part(reply, "decision"), _part(_part(reply, "metadata"), "decision"))
+        if any(isinstance(part, Decision) for part in carried):  # That gate is writing to its own ledger.
             raise BoundaryError("The chain uses another gate. Name that one with --gate MODULE:ATTRIBUTE.")
         return Seen(None, "no decision", True, text, False)
     last, lookup = records[-1], rehearsal.gate.policy.lookup
@@ -81,7 +82,7 @@ def ask_chain(rehearsal: Rehearsal, chain: Callable[..., Any], call: Call) -> Se
 
 def _reply(chain: Callable[..., Any], call: Call) -> Any:
     try:
-        reply = _wait(partial(chain, call.query, **call.options))
+        reply = _wait(partial(chain, call.query, **{"principal": None} | call.options))
         if isinstance(reply, AsyncIterator):
             return _wait(partial(_joined, reply))
         return _wait(partial("".join, reply)) if isinstance(reply, Iterator) else reply
