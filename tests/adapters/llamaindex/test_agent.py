@@ -200,6 +200,14 @@ def test_memory_replays_released_answers_to_their_owner_while_their_sources_hold
     assert SECRET not in repr([first_prompts, memory.get_all()])
 
 
+def test_a_follow_up_is_in_scope_by_the_turn_before_it():
+    gate, _ = make_gate({"question": {"scope": {"examples": [QUERY], "use": "lexical"}}})
+    tools, memory = [GatedTool(gate, retriever=Fixed(doc()))], ChatMemoryBuffer.from_defaults()
+    messages = ["and for part-timers?", QUERY, "and for part-timers?"]
+    responses = [run(gate, function_agent(tools, SEARCH, ANSWER), message, memory) for message in messages]
+    assert [r.metadata["decision"].code for r in responses] == ["STOP.OUT_OF_SCOPE", "ALLOW", "ALLOW"]
+
+
 def test_the_agents_own_settings_hold():
     gate, _ = make_gate()
     agent = function_agent(

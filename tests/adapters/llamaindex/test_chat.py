@@ -10,10 +10,10 @@ from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import ChatMemoryBuffer, Memory
 
 from boundary_adapters.llamaindex import GatedChatEngine, acting_as
-from boundary_core import BoundaryError, Code, Finding, Principal
+from boundary_core import BoundaryError, Code, Finding, Gate, Policy, Principal
 from tests.adapters.llamaindex.kit import ANSWER, BEN, BONUS, LEAVE, READERS, SECRET, Fixed, Model
 from tests.scenarios import POLICY
-from tests.support import ANA, QUERY, doc, make_gate
+from tests.support import ANA, OPEN, QUERY, doc, make_gate
 
 FOLLOW_UP, REWRITTEN = "and for part-timers?", "How many days of annual leave do part-timers get?"
 PART_TIME = doc("part", "Part-timers get 12 days of annual leave.")
@@ -120,6 +120,17 @@ def test_an_answer_whose_source_is_now_forbidden_is_not_replayed_nor_one_that_bu
     with acting_as(Principal(id=ANA.id, groups={"staff"})):
         assert say(engine, QUERY)[1] == ANSWER
     assert [SECRET in prompt for prompt in llm.prompts] == [True, True, True, False]
+
+
+def test_an_answer_whose_source_was_withdrawn_in_the_register_is_not_replayed(tmp_path):
+    gate = Gate(Policy(version=1, grants=OPEN, register={}), audit=f"sqlite:///{tmp_path}/boundary.db")
+    llm, retriever = Model(replies=[SECRET, ANSWER]), Fixed(doc(source="old.md"))
+    engine = GatedChatEngine(gate, retriever=retriever, llm=llm)
+    assert chat(engine, QUERY)[1] == SECRET
+    gate.store.register.add("old.md", status="withdrawn")
+    retriever.nodes = Fixed(doc(source="new.md")).nodes
+    assert chat(engine, QUERY)[1] == ANSWER
+    assert SECRET not in repr(llm.prompts)
 
 
 @pytest.mark.parametrize("kind", [ChatMemoryBuffer, Memory])
