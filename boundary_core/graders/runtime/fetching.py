@@ -79,6 +79,8 @@ def _convert(spec: ModelSpec, original: Path, built: Path) -> None:
     try:
         Tokenizer.from_file(str(original / TOKENIZER_FILE))
         config = json.loads((original / _CONFIG_FILE).read_bytes())
+        if spec.layers:
+            config["num_hidden_layers"] = spec.layers
         graph = build_graph(config, original / _WEIGHTS_FILE, spec.head)
     except Exception as error:  # tokenizers raises a bare Exception.
         raise ModelError(f"Cannot convert {spec.repo} from {original}: {error}") from error

@@ -10,8 +10,9 @@ from typing import Literal, get_args
 
 from boundary_core.errors import BoundaryError, MissingExtraError
 
-# One vector for a text; start and end logits for each token; a logit for each class, or for each first token.
-Head = Literal["embedding", "span", "classes", "reply"]
+# One vector for a text, or for each token; start and end logits for each token; a logit for each class,
+# or for each first token.
+Head = Literal["embedding", "tokens", "span", "classes", "reply"]
 
 GRAPH_FILE = "model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
@@ -31,6 +32,8 @@ class ModelSpec:
     revision: str
     head: Head
     sha256: str | None = None
+    # Serves only the first so many layers of an encoder.
+    layers: int | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.repo):
@@ -42,10 +45,14 @@ class ModelSpec:
 
     @property
     def version(self) -> str:
-        return f"{self.repo.partition('/')[2]}@{self.revision[:8]}.{_GRAPH_FORMAT}"
+        return f"{self.repo.partition('/')[2]}@{self.revision[:8]}.{self._build}"
+
+    @property
+    def _build(self) -> str:
+        return f"{_GRAPH_FORMAT}-{self.layers}layers" if self.layers else str(_GRAPH_FORMAT)
 
     def location(self, folder: Path | None = None) -> Path:
-        name = f"{self.repo.replace('/', '--')}--{self.revision[:12]}-{self.head}-{_GRAPH_FORMAT}"
+        name = f"{self.repo.replace('/', '--')}--{self.revision[:12]}-{self.head}-{self._build}"
         return (_default_folder() if folder is None else Path(folder)).expanduser().absolute() / name
 
 

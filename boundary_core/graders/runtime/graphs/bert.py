@@ -8,7 +8,7 @@ from boundary_core.graders.runtime.spec import Head
 
 class Bert(Builder):
     activation = ("hidden_act", "gelu")
-    heads = ("embedding", "span", "classes")
+    heads = ("embedding", "tokens", "span", "classes")
 
     def _output(self, head: Head) -> str:
         hidden = self._embeddings()
@@ -43,6 +43,8 @@ class Bert(Builder):
         )
 
     def _head(self, hidden: str, head: Head) -> str:
+        if head == "tokens":
+            return hidden
         if head == "embedding":
             return self._op("ReduceMean", hidden, axes=[1], keepdims=0)
         if head == "span":
