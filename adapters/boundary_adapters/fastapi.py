@@ -97,8 +97,9 @@ def handle_stops(app: FastAPI, *signals: type[Exception]) -> None:
     async def as_response(request: Request, error: Any) -> Response:
         return respond(error.decision)
 
-    for kind in (AuditError, *signals):
-        app.add_exception_handler(kind, as_response)
+    app.add_exception_handler(AuditError, as_response)
+    for signal in signals:
+        app.add_exception_handler(signal, as_response)
 
 
 class _Events(StreamingResponse):

@@ -1,10 +1,11 @@
 """`boundary-gate replay`."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 from rich.console import RenderableType
@@ -19,6 +20,8 @@ from boundary_core.evaluation.requests import json_lines
 from boundary_core.evaluation.transcripts import Examiner, Marked, Verdict
 from boundary_core.policy import Policy
 from boundary_core.steps import Hook
+
+T = TypeVar("T")
 
 _WORDS = {
     Result.MATCH: "Derived again",
@@ -70,7 +73,7 @@ def replay(
             "Give --audit URL, or --records FILE with the --policy that made them, or --transcripts FILE "
             "with a --policy. A policy to try on records is --candidate."
         )
-    replayer = partial(Replay, candidate=candidate and Policy.load(candidate), remeasure=remeasure)
+    replayer = partial(Replay, candidate=Policy.load(candidate) if candidate else None, remeasure=remeasure)
     with ExitStack() as stack:
         if records:
             results = _of_file(replayer(_among(given)), records)
@@ -78,11 +81,16 @@ def replay(
             ledger = stack.enter_context(open_store(audit or ""))
             kept = ledger.records(since=since, until=until)
             total = ledger.count(since=since, until=until)
-            results = map(replayer(ledger.policy).of, progress(kept, "Replaying", total))
+            results = map(replayer(ledger.policy).of, _watched(kept, total))
         tally = _list(results)
     if not (tally.passed or tally.results[Result.MISMATCH]):
         complain("No decision could be derived, so this shows nothing.")
     raise typer.Exit(0 if tally.passed else 1)
+
+
+def _watched(items: Iterable[T], total: int | None = None) -> Iterable[T]:
+    """On a terminal the results show the progress, and a bar would be drawn across them."""
+    return items if sys.stdout.isatty() else progress(items, "Replaying", total)
 
 
 def _among(policies: Sequence[Policy]) -> Callable[[str], Policy]:
@@ -97,7 +105,7 @@ def _among(policies: Sequence[Policy]) -> Callable[[str], Policy]:
 
 
 def _of_file(replayer: Replay, path: Path) -> Iterator[Replayed | None]:
-    for line in progress(json_lines(path), "Replaying"):
+    for line in _watched(json_lines(path)):
         if isinstance(line.value, dict) and "kind" in line.value:
             yield replayer.of(line.value)
         else:
@@ -122,7 +130,10 @@ def _told(replayed: Replayed) -> Iterator[RenderableType]:
 
 def _totals(tally: Tally) -> Iterator[RenderableType]:
     if tally.changes:
-        rows = ([f"{count:,}", *change] for change, count in tally.changes.most_common())
+        rows = (
+            [f"{count:,}", kind, was, "the same, on other documents" if now == was else now]
+            for (kind, was, now), count in tally.changes.most_common()
+        )
         yield from ("", table(["Records", "Kind", "Recorded", "Would be"], rows))
     if tally.causes:
         yield from (
@@ -139,7 +150,7 @@ def _examine(path: Path, policy: Policy, store: str | None) -> bool:
             Hook("register", stack.enter_context(open_store(store)).register.entries) if store else None
         )
         examiner = Examiner(policy, register=register)
-        for marked in map(examiner.mark, progress(json_lines(path), "Marking")):
+        for marked in map(examiner.mark, _watched(json_lines(path))):
             emit(marked.to_dict(), partial(_marked, marked))
     verdicts, manifest = examiner.verdicts, examiner.manifest()
     if not verdicts:

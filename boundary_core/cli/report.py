@@ -94,7 +94,8 @@ def report(
     )
     _write_privately(output, page(figures, setting))
     decisions = figures.outcomes.total()
-    said = f"Wrote {output}. Decisions: {decisions:,}. The chain {'verified' if checked.ok else 'did NOT verify'}."
+    chain = "verified" if checked.ok else "did NOT verify"
+    said = f"Wrote {output}. Decisions: {decisions:,}. The chain {chain}."
     emit({"report": str(output), "decisions": decisions, "verified": checked.ok}, lambda: [said])
     raise typer.Exit(0 if checked.ok else 1)
 

@@ -62,7 +62,7 @@ def explain(records: Sequence[Record]) -> Explanation:
 
 def meaning_of(reason: str) -> str:
     """The explanation of a recorded reason. One that a newer version wrote has none here."""
-    return REASONS[Code(reason)].explanation if reason in REASONS else ""  # type: ignore[comparison-overlap]
+    return REASONS[Code(reason)].explanation if reason in REASONS else ""
 
 
 def _headline(record: Record) -> str:
@@ -182,7 +182,7 @@ def _afterwards(first: Record, releases: Sequence[Record]) -> Iterator[str]:
         yield "No generation is recorded. The application may have generated after `check`, unseen."
     for record in releases:
         error = f" It raised {record['error']}." if record.get("error") else ""
-        yield _RELEASES.get(record["outcome"], record["outcome"]) + error
+        yield _RELEASES[record["outcome"]] + error
         yield from map(_finding, record.get("findings", ()))
         if record.get("token_count") is not None:
             budget = f", of a budget of {record['max_tokens']}" if record.get("max_tokens") else ""

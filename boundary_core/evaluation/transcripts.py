@@ -146,7 +146,7 @@ class Examiner:
         return Verdict.COMPLIANT, "The gate would have allowed it, on the same documents."
 
     def _for_want_of(self, finding: Finding, case: Case, given: dict[str, Any]) -> str | None:
-        """The key whose absence may be all that caused this finding. A gate stops there; a verdict may not."""
+        """The key whose absence may be all that caused this finding, which then proves nothing."""
         causes = {finding.rule}
         if finding.rule.startswith(_ON_EVIDENCE):  # One withheld document may be why the rest do not suffice.
             objections = (

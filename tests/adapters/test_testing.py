@@ -150,7 +150,7 @@ class TestLangChain:
             return self.gated(rig, retriever=rig.langchain_retriever(), generate=generate)
 
         with pytest.raises(
-            AssertionError, match="\ninvoke, the forbidden document last: .* reached a prompt"
+            AssertionError, match=r"\ninvoke, the forbidden document last: .* reached a prompt"
         ):
             check(build)
 
@@ -181,6 +181,6 @@ class TestLlamaIndex:
 
     def test_a_misspelt_keyword_that_drops_the_gate_fails(self, gate):
         with pytest.raises(
-            AssertionError, match="\nquery, the forbidden document alone: .* reached a prompt"
+            AssertionError, match=r"\nquery, the forbidden document alone: .* reached a prompt"
         ):
             check(lambda rig: self.engine(rig, postprocessors=[self.adapter.BoundaryPostprocessor(gate)]))

@@ -15,7 +15,8 @@ def test_a_stop_names_the_person_the_rule_the_field_and_what_was_concealed():
     assert (status, headline.partition(":")[0]) == ("STOP", "STOP.PERMISSION_MISSING")
     assert "u17 / ana@example.com (groups hr, staff; tenant acme) asked" in sections["The request"][0]
     assert sections["Documents"] == [
-        "merger: withheld by `documents.readers`, since the field 'acl' (['board']) does not list this principal."
+        "merger: withheld by `documents.readers`, "
+        "since the field 'acl' (['board']) does not list this principal."
     ]
     assert sections["The asker was told"][0].startswith("STOP.EVIDENCE_MISSING, since the policy conceals")
     assert gate.policy.digest in sections["Made by"][0]

@@ -107,7 +107,7 @@ def served(policy):
 
 @pytest.mark.parametrize("name", CANDIDATES)
 def test_whatever_is_said_of_a_candidate_is_what_it_does_live(unsettled, name):
-    """The one exception is stated in the docs: a hook that a request did not reach is taken not to be down."""
+    """With one exception, which the docs state: an outage that the record does not show."""
     candidate = changed(POLICY, **CANDIDATES[name])
     replay, results = Replay(unsettled.policy, candidate=Policy(**candidate)), Counter()
     for record, live in zip(judged(unsettled), judged(served(candidate)), strict=True):

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -36,6 +39,20 @@ def test_a_ledger_and_its_export_replay_alike(folder, source):
         {"kind": "decision", "from": "ALLOW", "to": "STOP.EVIDENCE_INSUFFICIENT", "records": 1}
     ]
     assert "is below 0.5" in listed[0]["why"][0]
+
+
+def test_a_progress_bar_takes_nothing_from_redirected_output(folder):
+    command = [sys.executable, "-m", "boundary_core.cli", "replay", "--audit", "sqlite:///a.db"]
+    screen, terminal = os.openpty()
+    try:
+        command += ["--candidate", "stricter.yaml"]
+        environment = os.environ | {"TERM": "xterm"}
+        done = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=terminal)
+        assert b"Replaying" in os.read(screen, 65536)
+    finally:
+        os.close(screen)
+        os.close(terminal)
+    assert len(done.stdout.splitlines()) == 2
 
 
 def test_a_mismatch_exits_1_and_a_stray_line_is_named(folder):

@@ -74,7 +74,7 @@ def test_verdicts(changes, verdict, gate):
         ({"principal": {"groups": ["alumni"]}}, {}, "time"),
         ({}, {"grants": None}, "permission_to_answer"),
         ({}, {"question": {"decisions": "host"}}, "is_decision_request"),
-        ({}, {"register": {"required": True}}, "register"),
+        ({"docs": [doc(acl="all", source="a.md")]}, {"register": {"required": True}}, "register"),
         ({}, {"graders": {"tone": {"at_least": 0.5, "otherwise": "REVIEW.AMBIGUOUS"}}}, "graders.tone"),
     ],
 )

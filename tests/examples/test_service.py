@@ -103,7 +103,7 @@ def test_fifty_users_at_once(service):
         assert (record["principal"]["id"], record["query"]) == (user, question)
         assert body["decision"] == record["decision"] == QUESTIONS[question]
         assert not [text for text in WITHHELD if text in everything]
-        assert set(re.findall(r"\bu\d+\b", everything)) == ({user} if "salary" in question else set())
+        assert set(re.findall(r"\bu\d\d?\b", everything)) == ({user} if "salary" in question else set())
     assert run_command("replay", "--audit", service.audit).returncode == 0
 
 

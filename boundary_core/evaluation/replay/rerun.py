@@ -71,7 +71,9 @@ class Rerun:
         self._checks = [name for name in record["hooks"] if name.startswith("checks.")]
         self._documents = [(_evidence_of(kept), kept) for kept in record["documents"]]
         self._context = [(_evidence_of(kept), kept) for kept in record["context"]]
-        self._kept = {id(evidence): kept for evidence, kept in self._documents + self._context}
+        self._kept: dict[int, Record] = {
+            id(evidence): kept for evidence, kept in self._documents + self._context
+        }
         self.case = self._open()
 
     @property

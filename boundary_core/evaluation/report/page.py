@@ -76,7 +76,7 @@ def _totals(figures: Figures, setting: Setting) -> Html:
         return tag("div", tag("dt", name, class_=kind), tag("dd", tag("b", value), tag("span", note)))
 
     count = figures.outcomes.total()
-    names = {"ALLOW": "Allowed", "REVIEW": "Deferred to a person", "STOP": "Stopped"}
+    names = {"ALLOW": "Allowed", "REVIEW": "Deferred", "STOP": "Stopped"}
     rates = (
         total(
             name,
