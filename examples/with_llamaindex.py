@@ -49,7 +49,7 @@ def assistant(
         metadata = {**fields, "source": loaded.metadata["file_name"]}
         hidden = {"excluded_embed_metadata_keys": [*metadata], "excluded_llm_metadata_keys": [*metadata]}
         pages.append(Document(text=text, metadata=metadata, **hidden))
-    splitter = TokenTextSplitter(chunk_size=48, chunk_overlap=0, separator="\n\n", backup_separators=[" "])
+    splitter = TokenTextSplitter(chunk_size=54, chunk_overlap=0, separator="\n\n", backup_separators=[" "])
     index = VectorStoreIndex(splitter.get_nodes_from_documents(pages), embed_model=WordEmbedding())
 
     engine = GatedQueryEngine(

@@ -16,6 +16,9 @@ from pydantic import (
     field_validator,
 )
 
+from boundary_core.metadata.dates import read_date
+from boundary_core.metadata.scalars import read_word
+
 
 class Section(BaseModel):
     model_config = ConfigDict(
@@ -51,7 +54,13 @@ def _iso(value: object) -> str:
             value = None
     if not isinstance(value, date):
         raise ValueError("must be a date such as 2027-06-30, or a time such as 2027-06-30T17:00:00Z")
+    read_date(value.isoformat())
     return value.isoformat()
+
+
+def _word(word: str) -> str:
+    read_word(word)
+    return word
 
 
 def shorthand(key: str, section: type[Section]) -> BeforeValidator:
@@ -69,7 +78,7 @@ def _listed(value: Any) -> Any:
 
 Name = Annotated[StrictStr, AfterValidator(_tidy)]
 Names = tuple[Name, ...]
-SomeNames = Annotated[Names, Field(min_length=1)]
+Words = Annotated[tuple[Annotated[Name, AfterValidator(_word)], ...], Field(min_length=1)]
 FieldNames = Annotated[Names, BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 Text = Annotated[StrictStr, Field(min_length=1)]
 Count = Annotated[StrictInt, Field(ge=1, le=10**9)]

@@ -6,7 +6,7 @@ from pydantic import StrictBool, model_validator
 
 from boundary_core.errors import suggestion
 from boundary_core.metadata.presets import PRESETS
-from boundary_core.policy.base import Count, FieldNames, Name, Names, Section, SomeNames, Text
+from boundary_core.policy.base import Count, FieldNames, Name, Names, Section, Text, Words
 
 
 class RequiredField(Section):
@@ -52,7 +52,7 @@ class Readers(Section):
 
 
 class Status(FieldRule):
-    accept: SomeNames
+    accept: Words
 
 
 class Updated(FieldRule):
@@ -69,7 +69,7 @@ class Superseded(RequiredField):
 
 
 class Grade(FieldRule):
-    levels: SomeNames = ("draft", "approved", "final")
+    levels: Words = ("draft", "approved", "final")
     """From lowest to highest."""
     at_least: Name | None = None
     """The minimum for a purpose that sets no `min_grade`."""
@@ -145,5 +145,5 @@ class Documents(Section):
 class Register(Section):
     required: StrictBool = False
     """Withhold every document that is not registered."""
-    accept: SomeNames | None = None
+    accept: Words | None = None
     """The registered statuses to answer from. Left out: `documents.status.accept`, or approved and final."""

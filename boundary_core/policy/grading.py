@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, StrictFloat, StrictStr, model_validator
 
 from boundary_core.phrases import parse_phrase
-from boundary_core.policy.base import Count, Fraction, Name, Names, Section, SomeNames, Text, shorthand
+from boundary_core.policy.base import Count, Fraction, Name, Names, Section, Text, Words, shorthand
 from boundary_core.policy.permission import Who
 from boundary_core.reasons import Code
 
@@ -69,7 +69,7 @@ class Bounds(Section):
     """For a distance."""
     field: Name | None = None
     """Where the score is, if it is in the metadata."""
-    words: SomeNames = ("LOW", "MEDIUM", "HIGH", "VERY_HIGH")
+    words: Words = ("LOW", "MEDIUM", "HIGH", "VERY_HIGH")
     """The scale of a score that is a word, from lowest to highest."""
 
     @model_validator(mode="after")
