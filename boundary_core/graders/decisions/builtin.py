@@ -13,7 +13,7 @@ from boundary_core.graders.decisions.text import reveal
 
 _NO_ASK = -30.0
 # Below this there is no sign of a request, and so no kind to give.
-_FAINT = 0.01
+_FAINT = 0.1
 
 
 class BuiltinDetector:
@@ -28,7 +28,7 @@ class BuiltinDetector:
 
     def measure(self, query: str, evidence: Sequence[Evidence] = ()) -> Measurement:
         english, text = self._english, reveal(query)
-        asks = list(english.grammar.asks(text))
+        asks = english.grammar.asks(text)
         if self._examples and asks:
             if self._examples.allows(asks):
                 return Measurement(0.0)

@@ -19,7 +19,9 @@ class English:
         self.digest = fitted.digest("builtin.json", "english.json", "roles.txt", "frames.txt")
         self._bias: float = asks["bias"]
         self._weights = _by_feature(asks["weights"])
-        self._kinds = {kind: _by_feature(weights) for kind, weights in asks["kinds"].items()}
+        self._kinds: dict[str, dict[Feature, float]] = {
+            kind: _by_feature(weights) for kind, weights in asks["kinds"].items()
+        }
 
     def odds(self, ask: Ask) -> float:
         """The log odds that this is a request for a decision."""

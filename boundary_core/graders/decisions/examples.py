@@ -75,14 +75,14 @@ class Examples:
     def __init__(self, english: English, decisions: Sequence[str], informational: Sequence[str]) -> None:
         if isinstance(decisions, str) or isinstance(informational, str):
             raise TypeError("Examples are a sequence of questions, not one string.")
-        requests = [list(english.grammar.asks(reveal(example))) for example in decisions]
+        requests = [english.grammar.asks(reveal(example)) for example in decisions]
         # A long example also holds greetings and background, which must not become requests themselves.
         self._requests = _Index(
             max(asks, key=lambda ask: (ask.opens_sentence and len(ask.words) > 2, english.odds(ask)))
             for asks in requests
             if asks
         )
-        questions = [list(english.grammar.asks(reveal(example))) for example in informational]
+        questions = [english.grammar.asks(reveal(example)) for example in informational]
         self._questions = _Index(chain.from_iterable(questions))
         self._whole = {_whole(asks): False for asks in questions} | {_whole(asks): True for asks in requests}
 

@@ -25,7 +25,7 @@ _PREAMBLE = re.compile(
     rf"(?:(?:{'|'.join(_FILLERS.split())}) |(?P<address>"
     r"(?:(?:can|could|will|would) you|(?:any chance|if) you (?:could|can|would))(?: possibly)?(?: be able to| mind)? "
     r"|(?:(?:i|we) (?:just |really )?)?(?:need|want|would like|am asking|are asking) you to |i was hoping you \w+ "
-    r"|go ahead and |you (?:need to|have to|must) |help (?:me|us) (?:to )?))*+"
+    r"|(?:can|could) i (?:get|ask) you to |go ahead and |you (?:need to|have to|must) |help (?:me|us) (?:to )?))*+"
 )
 _BEGINS_PREAMBLE = frozenset(f"{_FILLERS} can could will would any if i we need want go you help".split())
 
@@ -52,21 +52,20 @@ class Grammar:
         self._lexicon = Lexicon(vocabulary)
         self._frames = Frames(table("frames.txt"), self._lexicon.roles)
 
-    def asks(self, text: str) -> Iterator[Ask]:
+    def asks(self, text: str) -> list[Ask]:
+        found: list[Ask] = []
         for words, roles in self._lexicon.sentences(text):
-            if len(words) <= _LONGEST_ASK // 2 and _MAY_DIVIDE.isdisjoint(roles):
-                if ask := self._ask(words, roles, []):
-                    yield ask
-                continue
-            begun = None
-            for start in _starts(roles):
+            whole = len(words) <= _LONGEST_ASK // 2 and _MAY_DIVIDE.isdisjoint(roles)
+            # Until something has been said, a new clause is as good as a new sentence.
+            begun = len(words)
+            for start in (0,) if whole else _starts(roles):
                 end = start + _LONGEST_ASK
-                before = roles[max(begun, start - _LONGEST_ASK) : start] if begun is not None else []
+                before = roles[max(begun, start - _LONGEST_ASK) : start]
                 if ask := self._ask(words[start:end], roles[start:end], before):
-                    yield ask
-                    # Until something has been said, a new clause is as good as a new sentence.
-                    if begun is None:
-                        begun = min(end, len(words)) - len(ask.words)
+                    found.append(ask)
+                    if begun == len(words):
+                        begun = min(end, begun) - len(ask.words)
+        return found
 
     def _ask(self, words: list[str], roles: list[str], before: list[str]) -> Ask | None:
         addressed = False
@@ -77,6 +76,9 @@ class Grammar:
                 return None
         shape = ["^"]
         for role in roles:
+            # Away from the subject, a name says no more than any noun that the vocabulary lacks.
+            if role == "name" and len(shape) != 2:
+                role = "noun"
             if role != shape[-1] and role not in _LEFT_OUT_OF_SHAPE:
                 shape.append(role)
         shape.append("$")

@@ -8,17 +8,22 @@ from sklearn.linear_model import LogisticRegression
 
 from boundary_core.graders.decisions.grammar import Grammar
 from boundary_core.graders.decisions.text import reveal
+from boundary_core.graders.decisions.words import listed_roles
 
-# A feature is scaled up to be held back less. Frames are few and written with care.
+# A feature is scaled up to be held back less. Frames are written with care; topics do not carry over.
 _FRAME_SCALE = 2.5
+_TOPIC_SCALE = 0.6
+_WITH_A_ROLE = frozenset(listed_roles())
 _STRENGTH = 0.5
-_CAUTION = 0.7
+_CAUTION = 0.9
 _SMALLEST = 0.02
 _SOURCE_WEIGHTS = {"clinc150": 0.3, "nfcats": 0.5}
 
 
 def _scale(name):
-    return _FRAME_SCALE if name[0] in "+-" else 1.0
+    if name[0] in "+-":
+        return _FRAME_SCALE
+    return _TOPIC_SCALE if name.isalnum() and name.islower() and name not in _WITH_A_ROLE else 1.0
 
 
 def _named(features):

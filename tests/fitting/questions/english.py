@@ -19,6 +19,7 @@ _PROSE = (
     "conflict-qacc",
     "scope-clinc150-train",
 )
+_BORROWED = ("ok", "okay", "please", "pls", "hi", "hello", "thanks", "sorry")
 _COMMON = 150
 # Words with these endings are spelt alike in several languages.
 _LATINATE = ("ion", "ions", "ance", "ence", "ent", "ents", "able", "ible", "age", "ure", "al", "ique")
@@ -39,7 +40,11 @@ def _vocabulary(folder, english):
     typed = [row["query"] for row in rows(folder, "scope-clinc150-train")]
     texts = [*passages, *typed, *english]
     counts = Counter(word for text in texts for word in set(re.findall(r"\b[a-z]+\b", text)))
-    return {word for word, count in counts.items() if count > 1} | _listed("jargon.txt") | set(listed_roles())
+    capitals = Counter(
+        word.lower() for text in passages for word in set(re.findall(r"(?<=[a-z] )[A-Z][a-z]+", text))
+    )
+    common = {word for word, count in counts.items() if count > max(1, capitals[word] / 3)}
+    return common | _listed("jargon.txt") | set(listed_roles())
 
 
 def fit(folder, cases):
@@ -62,6 +67,7 @@ def fit(folder, cases):
         elif word in vocabulary:
             words.setdefault(word, 0.0)
     words |= {word: 0.0 for word in vocabulary if word.endswith(_LATINATE)}
+    words |= dict.fromkeys(_BORROWED, 0.0)
     words |= dict.fromkeys(["¿", "¡", "qu'", *(f"{letter}'" for letter in "cdjlmnst")], 1.0)
 
     ours = sorted(word for word in vocabulary if len(word) > 2)

@@ -1,0 +1,121 @@
+"""The multilingual detector of decision requests."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from math import exp
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from boundary_core.evidence import Evidence
+from boundary_core.graders.base import Measurement
+from boundary_core.graders.decisions import fitted, wording
+from boundary_core.graders.decisions.english import load_english
+from boundary_core.graders.decisions.examples import Examples
+from boundary_core.graders.decisions.network import ENCODER, Network, Reading, sentences, token_states
+from boundary_core.graders.decisions.text import reveal
+from boundary_core.graders.runtime import ModelSpec
+from boundary_core.graders.runtime.encoder import load
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+MODELS: tuple[ModelSpec, ...] = (ENCODER,)
+
+_LANGUAGES = (
+    "English, German, French, Spanish, Portuguese, Italian, Dutch, Russian, Japanese, Korean and Chinese"
+)
+_OTHER_SCRIPT = re.compile(r"[^\W\d_\0-\u024f\u0400-\u04ff\u1100-\u11ff\u1e00-\u1eff\u3005-\ud7af]")
+_NO_ASK = -30.0
+# In English, the grammar and the network err on different questions.
+_GRAMMAR_SHARE = 0.35
+_CAUTION = 0.0
+# An operator's example pulls the odds of a sentence that means much the same, up to this far.
+_NEAR, _SAME, _PULL = 0.55, 0.85, 6.0
+
+
+class _Sentence(NamedTuple):
+    odds: float
+    kind: str
+    text: str
+    readable: bool
+
+
+class ModelDetector:
+    """Finds decision requests with a multilingual encoder, joined in English by the grammar of `builtin`."""
+
+    def __init__(
+        self, decisions: Sequence[str] = (), informational: Sequence[str] = (), folder: Path | None = None
+    ) -> None:
+        self._encoder = load(ENCODER, folder)
+        import numpy as np
+
+        with np.load(fitted.DATA / "model.npz") as weights:
+            self._network = Network(weights)
+        self._english = load_english()
+        self._examples = Examples(self._english, decisions, informational)
+        # Of a long request, only the sentence that asks is an example.
+        requests = [
+            max(found, key=lambda reading: reading.odds) for found in map(self._read, decisions) if found
+        ]
+        self._requests = np.array([reading.meaning for reading in requests])
+        self._questions = np.array(
+            [reading.meaning for text in informational for reading in self._read(text)]
+        )
+        self.version = f"model-1.{fitted.digest('model.npz')}.{self._english.digest}+{ENCODER.version}"
+
+    def measure(self, query: str, evidence: Sequence[Evidence] = ()) -> Measurement:
+        text = reveal(query)
+        asks = self._english.grammar.asks(text)
+        if self._examples.allows(asks):
+            return Measurement(0.0)
+        if listed := self._examples.sort(asks)[0]:
+            return wording.like_an_example(self._weigh(" ".join(listed.words)).kind)
+
+        weighed = [self._weigh(sentence) for sentence in sentences(text)]
+        best = max((sentence for sentence in weighed if sentence.readable), default=None)
+        score = 1 / (1 + exp(_CAUTION - (best.odds if best else _NO_ASK)))
+        if _much_is_unread(weighed):
+            if score < 0.5:
+                return wording.unreadable(_LANGUAGES)
+            # A raised threshold must not let the part that was not read go by.
+            score = 1.0
+        return (
+            wording.request(score, best.kind, best.text.rstrip(".?!").split()) if best else Measurement(score)
+        )
+
+    def _read(self, text: str) -> list[Reading]:
+        parts = sentences(reveal(text))
+        return [self._network.read(states) for part in parts for states in token_states(self._encoder, part)]
+
+    def _weigh(self, sentence: str) -> _Sentence:
+        readings = [self._network.read(states) for states in token_states(self._encoder, sentence)]
+        best = max(readings, key=lambda reading: reading.odds)
+        odds, readable = best.odds, True
+        every_ask = self._english.grammar.asks(sentence)
+        asks = self._examples.sort(every_ask)[1]
+        if every_ask and not asks:
+            return _Sentence(_NO_ASK, best.kind, sentence, readable)
+        if self._english.language.is_foreign(sentence):
+            readable = (
+                all(reading.readable for reading in readings) and len(_OTHER_SCRIPT.findall(sentence)) < 4
+            )
+        elif asks:
+            odds += _GRAMMAR_SHARE * (max(map(self._english.odds, asks)) - odds)
+        odds += _pull(self._requests, best) - _pull(self._questions, best)
+        return _Sentence(odds, best.kind, sentence, readable)
+
+
+def _pull(examples: NDArray[np.float32], reading: Reading) -> float:
+    if not len(examples):
+        return 0.0
+    similarity = float((examples @ reading.meaning).max())
+    return _PULL * min(1.0, max(0.0, (similarity - _NEAR) / (_SAME - _NEAR)))
+
+
+def _much_is_unread(weighed: Sequence[_Sentence]) -> bool:
+    """A greeting or a signature beside a readable question is not much."""
+    unread = sum(len(sentence.text) for sentence in weighed if not sentence.readable)
+    return unread > min(20, sum(len(sentence.text) for sentence in weighed) // 3)

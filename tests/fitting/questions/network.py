@@ -1,0 +1,118 @@
+"""Fits the network of `model`, in NumPy alone."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from boundary_core.graders.decisions.network import KINDS, sentences, token_states
+from boundary_core.graders.decisions.text import reveal
+
+READABLE = ("en", "de", "fr", "es", "pt", "it", "nl", "ru", "ja", "ko", "zh")
+
+_NETWORKS = 3
+_CUES, _HIDDEN = 128, 64
+_EPOCHS, _BATCH = 8, 32
+_RATE, _DECAY, _DROPOUT, _SMOOTHING = 2e-3, 0.1, 0.2, 0.02
+
+
+def retyped(cases):
+    """Every third message that the project wrote, as typed in a hurry. Otherwise style gives the label away."""
+    hurried = [case for case in cases if case.source == "written"][::3]
+    return [case._replace(query=case.query.lower().rstrip("?.？。").lstrip("¿")) for case in hurried]
+
+
+def encode(encoder, case):
+    parts = sentences(reveal(case.query))
+    return [states.astype(np.float16) for part in parts for states in token_states(encoder, part)]
+
+
+def _step(w, messages, labels, kinds, weights, random):
+    """The gradient for one batch. A message scores as its highest sentence, so only that one is corrected."""
+    pieces = [piece for message in messages for piece in message]
+    lengths = np.array([len(piece) for piece in pieces])
+    starts = np.cumsum(lengths) - lengths
+    piece_of = np.repeat(np.arange(len(pieces)), lengths)
+
+    def kept(*shape):
+        return (random.random(shape, np.float32) > _DROPOUT) / np.float32(1 - _DROPOUT)
+
+    states = np.concatenate(pieces) * kept(len(pieces), pieces[0].shape[1])[piece_of]
+    cues = np.maximum(states @ w["cues"] + w["cues_bias"], 0)
+    peak, share = np.maximum.reduceat(cues, starts), (1 / lengths[:, None]).astype(np.float32)
+    mask = kept(len(pieces), 2 * _CUES)
+    pooled = np.hstack([peak, np.add.reduceat(cues, starts) * share]) * mask
+    hidden = np.maximum(pooled @ w["hidden"] + w["hidden_bias"], 0)
+    output = hidden @ w["output"] + w["output_bias"]
+
+    d_output, first = np.zeros_like(output), 0
+    for message, label, kind, weight in zip(messages, labels, kinds, weights, strict=True):
+        best = first + output[first : first + len(message), 0].argmax()
+        first += len(message)
+        d_output[best, 0] = weight * (1 / (1 + np.exp(-output[best, 0])) - abs(label - _SMOOTHING))
+        if label:
+            chances = np.exp(output[best, 1:] - output[best, 1:].max())
+            d_output[best, 1:] = (chances / chances.sum() - (np.arange(len(KINDS)) == kind)) / 2
+    d_hidden = d_output @ w["output"].T * (hidden > 0)
+    d_peak, d_mean = np.hsplit(d_hidden @ w["hidden"].T * mask, 2)
+    d_cues = (d_peak[piece_of] * (cues == peak[piece_of]) + (d_mean * share)[piece_of]) * (cues > 0)
+    layers = {"cues": (states, d_cues), "hidden": (pooled, d_hidden), "output": (hidden, d_output)}
+    return {name: given.T @ error for name, (given, error) in layers.items()} | {
+        f"{name}_bias": error.sum(axis=0) for name, (_, error) in layers.items()
+    }
+
+
+def _train(cases, messages, seed):
+    random = np.random.default_rng(seed)
+    shapes = {
+        "cues": (messages[0][0].shape[1], _CUES),
+        "hidden": (2 * _CUES, _HIDDEN),
+        "output": (_HIDDEN, 1 + len(KINDS)),
+    }
+    w = {
+        name: (random.uniform(-1, 1, shape) / shape[0] ** 0.5).astype(np.float32)
+        for name, shape in shapes.items()
+    }
+    w |= {f"{name}_bias": np.zeros(shape[1], np.float32) for name, shape in shapes.items()}
+    labels = np.array([case.is_request for case in cases], int)
+    kinds = np.array([KINDS.index(case.kind) if case.is_request else -1 for case in cases])
+    weights = np.array(
+        [(0.5 if case.source == "nfcats" else 1) * (1 + case.is_request / 2) for case in cases]
+    )
+    batches = [
+        batch
+        for _ in range(_EPOCHS)
+        for batch in np.array_split(random.permutation(len(cases)), len(cases) // _BATCH)
+    ]
+    # AdamW, with a rate that rises and then falls.
+    mean, square = dict.fromkeys(w, 0.0), dict.fromkeys(w, 0.0)
+    for step, batch in enumerate(batches, 1):
+        rate = _RATE * min(step / len(batches) / 0.2, (1 - step / len(batches)) / 0.8)
+        gradient = _step(w, [messages[n] for n in batch], labels[batch], kinds[batch], weights[batch], random)
+        for name, slope in gradient.items():
+            mean[name] = 0.9 * mean[name] + 0.1 * slope
+            square[name] = 0.999 * square[name] + 0.001 * slope**2
+            size = np.sqrt(square[name] / (1 - 0.999**step)) + 1e-6
+            w[name] -= rate * (mean[name] / size + _DECAY * w[name])
+    return w
+
+
+def _languages(cases, messages):
+    chosen = [n for n, case in enumerate(cases) if case.language != "en" or n % 8 == 0]
+    means = [piece.mean(axis=0) for n in chosen for piece in messages[n]]
+    spoken = [cases[n].language for n in chosen for _ in messages[n]]
+    model = LogisticRegression(C=0.3, class_weight="balanced", max_iter=500).fit(means, spoken)
+    return {
+        "languages": model.coef_.T,
+        "languages_bias": model.intercept_,
+        "readable": np.isin(model.classes_, READABLE),
+    }
+
+
+def fit(cases, encoded, networks=_NETWORKS):
+    cases, encoded = zip(*(pair for pair in zip(cases, encoded, strict=True) if pair[1]), strict=True)
+    sample = np.concatenate([piece for message in encoded[::5] for piece in message]).astype(np.float32)
+    centre, spread = sample.mean(axis=0), sample.std(axis=0)
+    messages = [[(piece - centre) / spread for piece in message] for message in encoded]
+    trained = [_train(cases, messages, seed) for seed in range(networks)]
+    weights = {name: np.stack([network[name] for network in trained]) for name in trained[0]}
+    weights |= {"centre": centre, "spread": spread} | _languages(cases, messages)
+    return {name: np.asarray(values, np.float16) for name, values in weights.items()}
