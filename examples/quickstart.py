@@ -78,7 +78,9 @@ def chat_model(name: str) -> Callable[[str], str]:
     except ImportError:
         raise ImportError("--model needs `langchain` and your provider's package for it") from None
 
-    model = init_chat_model(name)
+    # A local Hugging Face pipeline would otherwise repeat the prompt.
+    local = {"pipeline_kwargs": {"return_full_text": False, "max_new_tokens": 60}}
+    model = init_chat_model(name, **local if name.startswith("huggingface:") else {})
     return lambda prompt: model.invoke(prompt).text
 
 
