@@ -57,6 +57,9 @@ class Chunk(Base):
     fields = mapped_column(JSON)
 
 
+OTHER = aliased(Chunk)
+
+
 def filled(url):
     engine = create_engine(url)
     Base.metadata.create_all(engine)
@@ -82,6 +85,7 @@ def session(engine):
         yield session
 
 
+@pytest.mark.filterwarnings("ignore:Type object.*JSONStrIndexType")  # SQLAlchemy 2.1, of its own type
 @pytest.mark.parametrize("json_column", [None, "fields"])
 def test_one_cached_statement_serves_each_principal_their_own_rows(engine, json_column):
     for principal, purpose, expected in CASES:
@@ -138,12 +142,17 @@ def test_what_criteria_cannot_reach_is_refused(session, statement):
 
 
 @pytest.mark.parametrize(
-    "condition", [exists().where(Chunk.id == SECRET), Shelf.chunks.any(Chunk.id == SECRET)]
+    "statement",
+    [
+        select(Shelf.id).where(exists().where(Chunk.id == SECRET)),
+        select(Shelf.id).where(Shelf.chunks.any(Chunk.id == SECRET)),
+        select(Chunk.id, OTHER.id).join(OTHER, OTHER.id == SECRET),
+    ],
 )
-def test_a_subquery_never_tells_of_a_hidden_row(session, condition):
+def test_a_subquery_or_self_join_never_tells_of_a_hidden_row(session, statement):
     """Whether criteria reach these depends on SQLAlchemy's version. Where they do not, it is a refusal."""
     try:
-        found = session.scalars(select(Shelf.id).where(condition)).all()
+        found = session.scalars(statement).all()
     except BoundaryError:
         found = []
     assert found == []

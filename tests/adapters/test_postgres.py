@@ -154,7 +154,8 @@ def test_odd_names_stay_names_and_the_tables_own_policy_still_holds(database):
     gate, _ = make_gate(POLICY | {"documents": {"corpus": {"field": name}, "tenant": {"field": "tenant"}}})
     database.run(
         f"CREATE TABLE {quoted} (id int, {quoted} text, tenant int, embedding vector(2))",
-        f"INSERT INTO {quoted} VALUES (1, 'handbook', 7), (2, 'handbook', 7), (3, 'pay', 7), (4, 'handbook', 8)",
+        f"INSERT INTO {quoted} VALUES (1, 'handbook', 7), (2, 'handbook', 7)",
+        f"INSERT INTO {quoted} VALUES (3, 'pay', 7), (4, 'handbook', 8)",
         f"ALTER TABLE {quoted} ENABLE ROW LEVEL SECURITY",
         f"CREATE POLICY theirs ON {quoted} USING (id > 1)",
     )

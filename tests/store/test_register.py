@@ -95,6 +95,14 @@ def test_a_policy_can_require_registration(memory):
     assert code(gate) == "ALLOW"
 
 
+def test_a_document_with_no_source_is_withheld_or_else_reported(memory):
+    memory.register.add("leave.md", status="withdrawn")
+    assert code(gate_on(memory, {"register": {}}), source=None) == "STOP.EVIDENCE_INVALID"
+    assert memory.register.verify() == []
+    code(gate_on(memory), source=None, file_path="leave.md")
+    assert "documents with no source" in memory.register.verify()[0]
+
+
 def test_ten_thousand_sources_take_one_query(store):
     store.register.add("docs/9999.md", status="draft")
     statements = []

@@ -42,7 +42,8 @@ def problems_of(register, path, **keywords):
 
 
 def test_a_spreadsheet_is_read_as_it_was_saved(register):
-    text = 'Our register\r\nSource;Corpus;Status;Valid Until;Readers\r\n1.10;hr;Approved;30.06.2027;"hr; Ana@x.org"\r\n'
+    text = "Our register\r\nSource;Corpus;Status;Valid Until;Readers\r\n"
+    text += '1.10;hr;Approved;30.06.2027;"hr; Ana@x.org"\r\n'
     register.import_from(write("r.csv", text, "utf-16"))
     readers = ("group:hr", "user:ana@x.org")
     expected = Entry(source="1.10", corpus="hr", status="approved", valid_until="2027-06-30", readers=readers)
@@ -108,7 +109,7 @@ def test_a_large_import_is_recorded_whole(store, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_front_matter_stays_as_it_was_written(register, encoding):
-    text = "\n---\ntitle: Leave\nStatus: NO\nsuperseded-by: 1.10\nreaders: [007, no]\nexpires: 2027-06-30\n---\nText"
+    text = "\n---\ntitle: A\nStatus: NO\nsuperseded-by: 1.10\nreaders: [007, no]\nexpires: 2027-06-30\n---"
     path = write("docs/legal/leave.md", text.replace("\n", "\r\n"), encoding)
     register.import_from("docs")
     assert register.entries()["docs/legal/leave.md"] == Entry(

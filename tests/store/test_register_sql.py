@@ -68,9 +68,7 @@ def test_invalid_assignments_and_rewritten_history_are_refused(sql, store):
 
 
 def test_direct_changes_are_in_the_history_with_no_record(sql, store):
-    sql(
-        f"""UPDATE {REGISTER} SET corpus = 'board', readers = '["group:hr"]', valid_until = '2027-06-30T12:00Z'"""
-    )
+    sql(f"""UPDATE {REGISTER} SET corpus = 'board', readers = '[]', valid_until = '2027-06-30T12:00Z'""")
     sql(f"INSERT INTO {REGISTER} (source, status) VALUES ('b', 'withdrawn')")
     sql(f"DELETE FROM {REGISTER} WHERE source = 'a'")
     assert [(r.change, r.entry.source, r.entry.corpus, bool(r.record)) for r in store.register.history()] == [

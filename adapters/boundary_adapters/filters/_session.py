@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, String, Table, bindparam, cast, event, inspect
+from sqlalchemy import ColumnClause, ColumnElement, String, bindparam, cast, event, inspect
 from sqlalchemy.orm import Mapper, ORMExecuteState, Session, with_loader_criteria
+from sqlalchemy.sql.visitors import iterate
 
 from boundary_adapters.filters._scope import fields_of, limits_of
 from boundary_core import BoundaryError, Gate, PolicyError, Principal
@@ -43,7 +44,6 @@ def confine_session(
         raise BoundaryError("This session has already loaded rows. Confine a new one.")
     fields = fields_of(gate.policy).values()
     columns = {(m, field): _column(m, field, json_column) for m in mappers for field in fields}
-    tables = [mapper.local_table for mapper in mappers]
 
     @event.listens_for(session, "do_orm_execute")
     def add_criteria(state: ORMExecuteState) -> None:
@@ -59,14 +59,12 @@ def confine_session(
                 )
         dialect = session.get_bind(**state.bind_arguments).dialect
         compiled = _counting_compiler(dialect)(dialect, state.statement)
-        for index, table in enumerate(tables):
-            assert isinstance(table, Table)
-            in_raw_sql = re.search(rf"(?<!\w){re.escape(table.name)}(?!\w)", " ".join(compiled.raw), re.I)
-            reads, confined = compiled.reads[table.name], compiled.criteria[f"{index}_{limits[0].rule}"]
-            if in_raw_sql or reads > confined or (reads and compiled.full_join):
+        for index, mapper in enumerate(mappers):
+            table = mapper.local_table.description
+            if compiled.escapes(table, f"{index}_{limits[0].rule}"):
                 raise BoundaryError(
-                    f"This statement reaches {table.name!r} where the grants cannot be applied. "
-                    f"Select from the class {mappers[index].class_.__name__}, with no raw SQL or full join."
+                    f"This statement reaches {table!r} where the grants cannot be applied. Select from the "
+                    f"class {mapper.class_.__name__}, with no raw SQL, full join or join to its alias."
                 )
 
 
@@ -82,24 +80,34 @@ def _column(mapper: Mapper[Any], field: str, json_column: str | None) -> ColumnE
 
 @cache
 def _counting_compiler(dialect: Dialect) -> Any:
-    """Loader criteria skip Core tables, raw SQL and some subqueries. Only the compiled form shows which."""
+    """Loader criteria miss Core tables, raw SQL, some subqueries and some aliases. Compiling shows which."""
 
     class Counting(dialect.statement_compiler):  # type: ignore[name-defined,misc]
         def __init__(self, *arguments: Any) -> None:
-            self.reads: Counter[str] = Counter()
-            self.criteria: Counter[str] = Counter()
+            # For each table and each criterion, the names under which the statement uses it.
+            self.reads: defaultdict[str, Counter[str]] = defaultdict(Counter)
+            self.criteria: defaultdict[str, Counter[str]] = defaultdict(Counter)
             self.raw: list[str] = []
             self.full_join = False  # It keeps the rows that its condition, criteria included, rejects.
             super().__init__(*arguments)
 
+        def escapes(self, table: str, criterion: str) -> bool:
+            in_raw_sql = re.search(rf"(?<!\w){re.escape(table)}(?!\w)", " ".join(self.raw), re.IGNORECASE)
+            reads = self.reads[table]
+            return bool(in_raw_sql or reads - self.criteria[criterion] or (reads and self.full_join))
+
         def visit_table(self, table: Any, **keywords: Any) -> Any:
-            self.reads[table.name] += bool(keywords.get("asfrom"))
+            if keywords.get("asfrom"):
+                alias: Any = keywords.get("enclosing_alias")
+                is_aliased = alias is not None and getattr(alias.element, "name", None) == table.name
+                self.reads[table.name][alias.name if is_aliased else table.name] += 1
             return super().visit_table(table, **keywords)
 
-        def visit_bindparam(self, parameter: Any, **keywords: Any) -> Any:
-            if marked := re.search(rf"{_BIND}(\d+_[a-z]+)", parameter.key):
-                self.criteria[marked[1]] += 1
-            return super().visit_bindparam(parameter, **keywords)
+        def visit_binary(self, binary: Any, **keywords: Any) -> Any:
+            if marked := re.search(rf"{_BIND}(\d+_[a-z]+)", getattr(binary.right, "key", None) or ""):
+                column: Any = next(part for part in iterate(binary.left) if isinstance(part, ColumnClause))
+                self.criteria[marked[1]][column.table.name] += 1
+            return super().visit_binary(binary, **keywords)
 
         def visit_join(self, join: Any, **keywords: Any) -> Any:
             self.full_join |= join.full

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence, Set
-from contextlib import nullcontext, suppress
-from dataclasses import asdict, replace
+from contextlib import nullcontext
+from dataclasses import replace
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from os import PathLike
@@ -18,13 +18,13 @@ from boundary_core.metadata.dates import DateOrder
 from boundary_core.metadata.errors import Unreadable
 from boundary_core.metadata.names import read_name
 from boundary_core.policy import Policy
-from boundary_core.record import heading
+from boundary_core.record import Record, heading
 from boundary_core.store.register import reports, tables
 from boundary_core.store.register.change import Change, Revision
 from boundary_core.store.register.folder import Folder
 from boundary_core.store.register.importing import Imported, Proposal
 from boundary_core.store.register.spelling import Spellings
-from boundary_core.store.register.tables import entries_of, entry_in
+from boundary_core.store.register.tables import entries_of, entry_in, values_of
 from boundary_core.store.register.values import RegisterError, Values, accepted_statuses, read_values
 from boundary_core.stored import Entry, Exhibit
 from boundary_core.version import __version__
@@ -162,11 +162,13 @@ class Register:
         """Sources as the gate has lately met them in metadata, which is how entries must spell them."""
         seen = set()
         for record in self._store.records(kind="decision", last=_DECISIONS_READ):
-            for fields in filter(None, (document.get("fields") for document in record.get("documents", ()))):
-                with suppress(Unreadable):
-                    seen.add(
-                        read_name(fields.get(self._store.policy(record["policy"]).documents.source.field))
-                    )
+            for document in record.get("documents", ()):
+                if "fields" in document and "lookup" not in document:
+                    field = self._store.policy(record["policy"]).documents.source.field
+                    try:
+                        seen.add(read_name(document["fields"].get(field)))
+                    except Unreadable:
+                        seen.update(() if "withheld" in document else [reports.NO_SOURCE])
         return seen
 
     def _commit(
@@ -185,7 +187,7 @@ class Register:
         for start in range(0, len(changes), _CHANGES_A_RECORD):
             batch = changes[start : start + _CHANGES_A_RECORD]
             moved = any("corpus" in change.differences for change in batch)
-            record = heading("register", new_id(), datetime.now(UTC), None) | {
+            record: Record = heading("register", new_id(), datetime.now(UTC), None) | {
                 "action": action,
                 "principal": by and {"id": by},
                 "note": reason,
@@ -227,14 +229,14 @@ def _registered(connection: Connection, source: str) -> Entry:
 
 
 def _recorded(change: Change) -> dict[str, Any]:
-    before, after = (entry and asdict(entry) for entry in change)
+    before, after = (entry and values_of(entry) for entry in change)
     return {"source": change.entry.source, "before": before, "after": after}
 
 
 def _write(connection: Connection, changes: Sequence[Change], record: str) -> None:
     table = tables.register
     named = table.c.source == bindparam("key")
-    rows = [(change, {**asdict(change.entry), "record": record}) for change in changes]
+    rows = [(change, {**values_of(change.entry), "record": record}) for change in changes]
     if added := [row for change, row in rows if not change.before]:
         connection.execute(table.insert(), added)
     # A row to be removed is updated too, so that the history can name the record of its removal.

@@ -12,6 +12,8 @@ from boundary_core.store.register.spelling import Spellings
 from boundary_core.store.register.values import WITHDRAWN
 from boundary_core.stored import Entry
 
+NO_SOURCE = ""  # among the sources seen, for an admitted document that had none
+
 
 class Coverage(NamedTuple):
     """Counts of entries. Those that leave a value to metadata are counted under the empty name."""
@@ -47,6 +49,11 @@ def against_history(entries: Mapping[str, Entry], history: Iterable[Revision]) -
 
 
 def against_metadata(entries: Mapping[str, Entry], seen: Set[str]) -> Iterator[str]:
+    if entries and NO_SOURCE in seen:
+        yield (
+            "The gate has admitted documents with no source, to which no entry can apply. "
+            "Check `documents.source.field`, and add `register: {}` to the policy."
+        )
     spellings = Spellings(entries.keys() - seen)
     for source in sorted(seen - entries.keys()):
         if twin := spellings.twin_of(source):

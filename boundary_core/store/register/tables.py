@@ -63,7 +63,7 @@ class _Names(TypeDecorator[tuple[str, ...]]):
 
 
 def _entry_columns() -> list[Column[Any]]:
-    kinds = {"source": _Name, "successor": _Name, "readers": _Names}
+    kinds: dict[str, Any] = {"source": _Name, "successor": _Name, "readers": _Names}
     return [*(Column(name, kinds.get(name, Text)) for name in FIELDS), Column("record", Text)]
 
 
@@ -95,6 +95,11 @@ def entries_of(connection: Connection, sources: Iterable[str] | None) -> dict[st
     else:
         rows = connection.execute(_AMONG_ARRAY, {"sources": stored})
     return {row[0]: entry_in(row) for row in rows}
+
+
+def values_of(entry: Entry) -> dict[str, Any]:
+    """As `asdict`, without its deep copy, which a large import would pay for under the write lock."""
+    return {name: getattr(entry, name) for name in FIELDS}
 
 
 def entry_in(row: Row[Any]) -> Entry:
