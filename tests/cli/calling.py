@@ -5,14 +5,18 @@ import json
 import sys
 import textwrap
 from contextlib import redirect_stderr, redirect_stdout
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 import pytest
+from typer.main import get_command
 
 from boundary_core.cli import main
 from tests.support import OPEN, QUERY, doc
+
+_built_once = cache(get_command)  # Typer builds the command tree anew for every call.
 
 
 class Done(NamedTuple):
@@ -40,6 +44,7 @@ def call(*arguments, stdin=b"", terminal=False):
     with (
         patch.multiple(sys, argv=["boundary-gate", *map(str, arguments)], stdin=given),
         patch.dict("os.environ", COLUMNS="120", TERM="dumb"),
+        patch("typer.main.get_command", _built_once),
         redirect_stdout(out),
         redirect_stderr(err),
         pytest.raises(SystemExit) as ended,
