@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 import time
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -32,6 +32,8 @@ class StoreError(BoundaryError):
 class Backend(Protocol):
     name: str  # for messages, so it holds no password
     engine: Engine
+    lock: str  # the statement that waits to be the only writer, until the transaction ends
+    placeholder: str
 
     @property
     def writers(self) -> AbstractContextManager[Any]:
@@ -43,9 +45,6 @@ class Backend(Protocol):
     def create(self) -> None: ...
 
     def check_present(self) -> None: ...
-
-    def lock(self, connection: Connection) -> None:
-        """Wait to be the only writer, until the transaction ends."""
 
     def scrub(self, connection: Connection, tables: list[str]) -> bool:
         """Remove the old versions of changed rows from the files. Return whether that was done."""
@@ -71,6 +70,8 @@ def backend_for(given: str) -> Backend:
 
 
 class Sqlite:
+    lock, placeholder = "BEGIN IMMEDIATE", "?"
+
     def __init__(self, url: URL) -> None:
         if url.host or url.username or url.query:
             raise StoreError(
@@ -89,15 +90,17 @@ class Sqlite:
         if self._path:
             with suppress(FileExistsError):  # SQLite gives its other files the same permissions.
                 os.close(os.open(self._path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            self.check_present()
+            with closing(self._connect()) as connection:
+                _use_write_ahead_log(connection)
 
     def check_present(self) -> None:
         """SQLite would go on writing to a file that was deleted or replaced, and report success."""
         if self._path and (inode := self._path.stat().st_ino) != self._inode:
+            if self._path.is_dir():
+                raise IsADirectoryError("it is a folder")
             self.engine.dispose()
             self._inode = inode
-
-    def lock(self, connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     def scrub(self, connection: Connection, tables: list[str]) -> bool:
         return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
@@ -126,7 +129,6 @@ class Sqlite:
                 "foreign_keys = ON",
             ):
                 connection.execute(f"PRAGMA {setting}")
-            _use_write_ahead_log(connection)
         except BaseException:
             connection.close()
             raise
@@ -149,6 +151,8 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
 
 
 class Postgresql:
+    lock, placeholder = _POSTGRESQL_LOCK, "%s"
+
     def __init__(self, url: URL) -> None:
         if "@" in f"{url.host}{url.database}":
             raise StoreError("In a database URL, write an @ in the password as %40.")
@@ -175,9 +179,6 @@ class Postgresql:
 
     def check_present(self) -> None:
         """The pool tests each connection."""
-
-    def lock(self, connection: Connection) -> None:
-        connection.exec_driver_sql(_POSTGRESQL_LOCK)
 
     def scrub(self, connection: Connection, tables: list[str]) -> bool:
         connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(

@@ -3,10 +3,11 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from weakref import WeakSet, finalize
 
 from sqlalchemy import Connection
+from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.exc import SQLAlchemyError
 
 from boundary_core.errors import AuditError
@@ -25,6 +26,12 @@ class Database:
     def __init__(self, url: str, create: bool) -> None:
         self._backend = backend_for(url)
         self.name, self.engine = self._backend.name, self._backend.engine
+        self.placeholder = self._backend.placeholder
+        self._failures: tuple[type[Exception], ...] = (
+            SQLAlchemyError,
+            OSError,
+            self.engine.dialect.loaded_dbapi.Error,
+        )
         self._thread = threading.local()
         finalize(self, self.engine.dispose).atexit = False
         with _opening:
@@ -42,7 +49,7 @@ class Database:
                 self._backend.check_present()
                 with self.engine.connect() as connection:
                     yield connection
-        except (SQLAlchemyError, OSError) as error:
+        except self._failures as error:
             raise StoreError(f"{self.name} cannot be read: {_cause(error)}") from error
 
     @contextmanager
@@ -52,33 +59,50 @@ class Database:
             with self._backend.writers:
                 self._backend.check_present()
                 with self.engine.begin() as connection:
-                    self._backend.lock(connection)
+                    connection.exec_driver_sql(self._backend.lock)
                     self._thread.transaction = connection
                     try:
                         yield connection
                     finally:
                         self._thread.transaction = None
-        except (SQLAlchemyError, OSError) as error:
-            raise AuditError(f"{self.name} cannot be written to: {_cause(error)}") from error
+        except self._failures as error:
+            raise self._unwritable(error) from error
+
+    @contextmanager
+    def bare_transaction(self) -> Iterator[DBAPICursor]:
+        """The same on the driver's own cursor, which halves the cost of an append."""
+        try:
+            with self._backend.writers:
+                self._backend.check_present()
+                with closing(self.engine.raw_connection()) as connection:  # The pool rolls back.
+                    cursor = connection.cursor()
+                    cursor.execute(self._backend.lock)
+                    yield cursor
+                    connection.commit()
+        except self._failures as error:
+            raise self._unwritable(error) from error
 
     def scrub(self, tables: list[str]) -> bool:
         try:
             with self._backend.writers, self.engine.connect() as connection:
                 return self._backend.scrub(connection, tables)
-        except SQLAlchemyError:
+        except self._failures:
             return False
 
     def close(self) -> None:
         with self._backend.writers, self._backend.readers:
             self.engine.dispose()
 
+    def _unwritable(self, error: Exception) -> AuditError:
+        return AuditError(f"{self.name} cannot be written to: {_cause(error)}")
+
     def _migrate(self, create: bool) -> None:
         try:
             if create:
                 self._backend.create()
-        except OSError as error:
+        except self._failures as error:
             cause = "its folder does not exist." if isinstance(error, FileNotFoundError) else _cause(error)
-            raise StoreError(f"{self.name} cannot be created: {cause}") from None
+            raise StoreError(f"{self.name} cannot be opened: {cause}") from None
         with self.reading() as connection:
             revision = migrations.revision_of(connection)
         known = migrations.known_revisions()

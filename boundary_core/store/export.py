@@ -55,7 +55,7 @@ def verify_export(
 
 def _link_in(place: Record) -> Link:
     link = Link(place["seq"], place["previous"], place["hash"], place.get("seal"), place.get("erased_by"))
-    numbers = link.seq, link.erased_by or 0
+    numbers = link.seq, 0 if link.erased_by is None else link.erased_by
     if (
         not all(type(n) is int and 0 <= n < 2**63 for n in numbers)
         or not (link.previous + link.hash).isascii()

@@ -1,9 +1,8 @@
-"""Lets threads share a commit: whoever finds nobody writing writes for all who are waiting."""
+"""Lets threads share a commit: the first to join a batch writes it, once the batch before is written."""
 
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from boundary_core.errors import AuditError
@@ -11,18 +10,23 @@ from boundary_core.errors import AuditError
 T = TypeVar("T")
 
 
-@dataclass(slots=True)
 class _Batch(Generic[T]):
-    items: list[T] = field(default_factory=list)
-    done: bool = False
-    failure: BaseException | None = None
+    def __init__(self) -> None:
+        self.items: list[T] = []
+        self.failure: BaseException | None = None
+        self.unwritten = threading.Lock()
+        self.unwritten.acquire()
 
 
 class _Line(Generic[T]):
     def __init__(self) -> None:
-        self.changed = threading.Condition(threading.Lock())
-        self.gathering: _Batch[T] = _Batch()
-        self.writing = False
+        self.joining, self.writing = threading.Lock(), threading.Lock()
+        self.gathering: _Batch[T] | None = None
+
+    def close(self, batch: _Batch[T]) -> None:
+        with self.joining:
+            if self.gathering is batch:
+                self.gathering = None
 
 
 class GroupCommit(Generic[T]):
@@ -34,27 +38,27 @@ class GroupCommit(Generic[T]):
         """Return once `write` has been through with this item. Raise if it failed."""
         process = os.getpid()
         line = self._lines.get(process) or self._lines.setdefault(process, _Line())
-        leading = False
+        own: _Batch[T] = _Batch()
         try:
-            with line.changed:
-                batch = line.gathering
+            with line.joining:
+                batch = line.gathering = line.gathering or own
                 batch.items.append(item)
-                while line.writing and not batch.done:
-                    line.changed.wait()
-                if not batch.done:
-                    leading, line.writing, line.gathering = True, True, _Batch()
-            if leading:
-                write(batch.items)
+            if batch is own:
+                with line.writing:
+                    line.close(own)
+                    write(own.items)
+                return
         except BaseException as error:
-            if leading:
-                batch.failure = error
+            own.failure = error
+            line.close(own)
             raise
         finally:
-            if leading:
-                with line.changed:
-                    batch.done, line.writing = True, False
-                    line.changed.notify_all()
-        if isinstance(batch.failure, AuditError):
-            raise AuditError(*batch.failure.args) from batch.failure
-        if batch.failure:
-            raise AuditError("The thread that was writing this record was interrupted.") from batch.failure
+            own.unwritten.release()
+        with batch.unwritten:
+            failure = batch.failure
+        if isinstance(failure, AuditError):
+            raise AuditError(*failure.args) from failure
+        if failure:
+            raise AuditError(
+                f"The thread that was writing this record met {type(failure).__name__}."
+            ) from failure

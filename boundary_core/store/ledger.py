@@ -7,7 +7,8 @@ from contextlib import suppress
 from datetime import date, datetime
 from typing import Any, TypedDict
 
-from sqlalchemy import ColumnElement, Connection, Row, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, false, func, select
+from sqlalchemy.engine.interfaces import DBAPICursor
 
 from boundary_core.errors import AuditError, suggestion
 from boundary_core.reasons import REASONS, Code, Status
@@ -20,8 +21,8 @@ from boundary_core.store.tables import ledger
 KEY_VARIABLE = "BOUNDARY_GATE_AUDIT_KEY"
 _SHORTEST_KEY = 16
 _PAGE_ROWS, _PAGE_CHARACTERS = 500, 4_000_000
-_HEAD = select(ledger.c.seq, ledger.c.hash, ledger.c.seal).order_by(ledger.c.seq.desc()).limit(1)
-_INSERT = ledger.insert()
+_HEAD = f"SELECT seq, hash, seal FROM {ledger.name} ORDER BY seq DESC LIMIT 1"
+_WRITTEN = ("seq", "previous", "hash", "seal", *chain.Entry._fields)
 
 Condition = ColumnElement[bool]
 
@@ -41,28 +42,31 @@ class Ledger:
     def __init__(self, database: Database, key: bytes | None) -> None:
         self.database, self.key = database, key
         self._commits: GroupCommit[chain.Entry] = GroupCommit()
+        values = ", ".join([database.placeholder] * len(_WRITTEN))
+        self._insert = f"INSERT INTO {ledger.name} ({', '.join(_WRITTEN)}) VALUES ({values})"
 
     def append(self, line: str) -> None:
         try:
             entry = chain.entry_of(json.loads(line))
-        except ValueError as error:
+        except chain.MALFORMED as error:
             raise AuditError(f"The ledger cannot take this record: {error}.") from None
         self._commits.submit(entry, self._commit)
 
     def append_within(self, connection: Connection, record: Record) -> int:
-        return self._link(connection, [chain.entry_of(json.loads(chain.encode(record)))])
+        return self._link(connection.connection.cursor(), [chain.entry_of(json.loads(chain.encode(record)))])
 
     def head(self, connection: Connection) -> tuple[int, str]:
-        last = connection.execute(_HEAD).first()
+        last = connection.exec_driver_sql(_HEAD).first()
         return (last.seq, last.hash) if last else (0, chain.GENESIS)
 
-    def sealed_head(self, connection: Connection) -> tuple[int, str]:
+    def sealed_head(self, cursor: DBAPICursor) -> tuple[int, str]:
         """A key is for a ledger's whole life: a seal added later would vouch for whatever came before."""
-        if not (last := connection.execute(_HEAD).first()):
-            return 0, chain.GENESIS
-        if last.seal != chain.seal(self.key, last.hash):
-            raise AuditError(f"{self.database.name} {_key_trouble(last.seal, self.key)}")
-        return last.seq, last.hash
+        cursor.execute(_HEAD)
+        for seq, hash, seal in cursor.fetchall():
+            if seal != chain.seal(self.key, hash):
+                raise AuditError(f"{self.database.name} {_key_trouble(seal, self.key)}")
+            return seq, hash
+        return 0, chain.GENESIS
 
     def checked_record(self, connection: Connection, seq: int) -> Record:
         """One record that the gate is about to act on, held to its own hash and seal first."""
@@ -107,25 +111,17 @@ class Ledger:
         return page
 
     def _commit(self, entries: list[chain.Entry]) -> None:
-        with self.database.transaction() as connection:
-            self._link(connection, entries)
+        with self.database.bare_transaction() as cursor:
+            self._link(cursor, entries)
 
-    def _link(self, connection: Connection, entries: Sequence[chain.Entry]) -> int:
-        seq, hash = self.sealed_head(connection)
+    def _link(self, cursor: DBAPICursor, entries: Sequence[chain.Entry]) -> int:
+        seq, hash = self.sealed_head(cursor)
         rows = []
         for entry in entries:
             seq, previous = seq + 1, hash
             hash = chain.link(seq, previous, entry)
-            rows.append(
-                {
-                    "seq": seq,
-                    "previous": previous,
-                    "hash": hash,
-                    "seal": chain.seal(self.key, hash),
-                    **entry._asdict(),
-                }
-            )
-        connection.execute(_INSERT, rows)
+            rows.append((seq, previous, hash, chain.seal(self.key, hash), *entry))
+        cursor.executemany(self._insert, rows)
         return seq
 
 
@@ -190,7 +186,7 @@ def _condition(name: str, value: Any) -> Condition:
             return ledger.c.time <= (f"{start[:10]}T23:59:59.999999+00:00" if is_day else start)
         case "reason":
             return ledger.c.reason.in_(_reasons(value))
-    return ledger.c[name] == value if value.isprintable() else or_(False)
+    return ledger.c[name] == value if value.isprintable() else false()
 
 
 def concerns(people: ColumnElement[str], person: str) -> Condition:

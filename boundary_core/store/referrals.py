@@ -5,6 +5,8 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
 from datetime import datetime
+from functools import partial
+from itertools import compress
 from time import time
 from typing import Any
 
@@ -15,14 +17,18 @@ from boundary_core.checks.documents import DocumentRules
 from boundary_core.checks.field_rules import Occasion
 from boundary_core.checks.permission import Permissions, Reach, is_among
 from boundary_core.evidence import Evidence, text_digest
+from boundary_core.hooks import Authorizer, HookFailed, ask, host_hook, read_permits
 from boundary_core.metadata.names import canonical
 from boundary_core.policy import Policy
 from boundary_core.principal import NOBODY, Principal
 from boundary_core.reasons import Code
+from boundary_core.request import Request
+from boundary_core.steps import drive
 from boundary_core.store import chain
 from boundary_core.store.database import StoreError
 from boundary_core.stored import Entry, Exhibit, Referral
 
+_AUTHORIZER_SECONDS = 10
 _NOT_FOR_THIS_READER = (Code.PERMISSION_MISSING, Code.CORPUS_VIOLATION)
 
 
@@ -125,6 +131,22 @@ def readable(
         if not any(objection["code"] in _NOT_FOR_THIS_READER for objection in passage.objections)
         and (exhibit.lookup is None or exhibit.lookup in _open_sources(policy, reach))
     ]
+
+
+def authorized(
+    exhibits: Sequence[Exhibit], referral: Referral, reviewer: Principal, authorizer: Authorizer | None
+) -> list[Exhibit]:
+    """What the host's authorizer let the asker have, it must let the reviewer have too."""
+    if not (authorizer and exhibits):
+        return [exhibit for exhibit in exhibits if exhibit.authorized is None]
+    hook = host_hook("authorizer", authorizer, _AUTHORIZER_SECONDS)
+    request = Request(query=referral.query, principal=reviewer, purpose=referral.purpose)
+    documents = tuple(exhibit.evidence for exhibit in exhibits)
+    try:
+        permits = drive(ask(hook, partial(read_permits, count=len(documents)), request, documents))
+    except HookFailed as failure:
+        raise StoreError(f"`authorizer` failed: {failure.__cause__}") from failure
+    return [*compress(exhibits, permits)]
 
 
 def _open_sources(policy: Policy, reach: Reach) -> Iterable[str]:

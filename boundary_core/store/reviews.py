@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row, bindparam, func, select, tuple_
 
 from boundary_core.checks.evidence import is_about_evidence
 from boundary_core.findings import Finding, shown
+from boundary_core.hooks import Authorizer
 from boundary_core.principal import NOBODY, Principal
 from boundary_core.reasons import Code
 from boundary_core.record import Record, heading
@@ -94,17 +95,22 @@ class Reviews:
             reply=record["reply"],
         )
 
-    def list(self, reviewer: Principal | None = None, *, settled: bool = False) -> Iterator[Review]:
+    def list(
+        self,
+        reviewer: Principal | None = None,
+        *,
+        settled: bool = False,
+        authorizer: Authorizer | None = None,
+    ) -> Iterator[Review]:
         """The open reviews, oldest first. With no reviewer, no passage is shown."""
         for row in self._rows(reviews.c.erased_by.is_(None), settled or reviews.c.resolved_by.is_(None)):
             referral = referrals.referral_in(row)
             if reviewer is None or not self._is_foreign(referral, reviewer):
-                yield self._view(row, referral, reviewer)
+                yield self._view(row, referral, reviewer, authorizer)
 
-    def show(self, id: str, reviewer: Principal) -> Review:
-        with self._database.reading() as connection:
-            row = _find(connection, id)
-        return self._view(row, self._referral_for(row, reviewer), reviewer)
+    def show(self, id: str, reviewer: Principal, *, authorizer: Authorizer | None = None) -> Review:
+        """If the gate has an `authorizer`, passages are hidden unless it is given here too."""
+        return self._open(id, reviewer, authorizer)[1]
 
     def resolve(
         self,
@@ -115,35 +121,35 @@ class Reviews:
         why: str,
         chosen: str | Iterable[str] = (),
         reply: str | None = None,
+        authorizer: Authorizer | None = None,
     ) -> Record:
         """Settle a review, and return the record of that. `chosen` names passages by id or by mark."""
-        names = [chosen] if isinstance(chosen, str) else [*chosen]
+        names = [chosen] if isinstance(chosen, str) else [*map(str, chosen)]
         _check_form(action, why, names, reply)
+        referral, review = self._open(id, reviewer, authorizer)
+        if action not in review.actions:
+            raise ReviewError(_refusal(review, action, referrals.is_own(referral, reviewer)))
+        policy, now = self._store.policy(referral.policy), datetime.now(UTC)
+        # A policy may give more hours than a date can hold.
+        term = timedelta(hours=min(policy.audit.resolution_hours, 10**7))
+        record = heading("resolution", referral.decision_id, now, None) | {
+            "review_id": id,
+            "action": action,
+            "why": why,
+            "chosen": sorted({_mark_of(name, review.passages) for name in names}),
+            "reply": reply,
+            "reviewer": reviewer.to_dict(),
+            "principal": referral.principal and referral.principal.to_dict(),
+            "review_key": referrals.queue_key(referral),
+            "expires": chain.instant(now + term) if referral.kind == "review" else None,
+            "version": __version__,
+            "policy": referral.policy,
+        }
         with self._database.transaction() as connection:
-            row = _find(connection, id)
-            referral = self._referral_for(row, reviewer)
-            review = self._view(row, referral, reviewer)
-            if action not in review.actions:
-                raise ReviewError(_refusal(review, action, referrals.is_own(referral, reviewer)))
-            policy, now = self._store.policy(referral.policy), datetime.now(UTC)
-            # A policy may give more hours than a date can hold.
-            term = timedelta(hours=min(policy.audit.resolution_hours, 10**7))
-            record = heading("resolution", referral.decision_id, now, None) | {
-                "review_id": id,
-                "action": action,
-                "why": why,
-                "chosen": sorted({_mark_of(name, review.passages) for name in names}),
-                "reply": reply,
-                "reviewer": reviewer.to_dict(),
-                "principal": referral.principal and referral.principal.to_dict(),
-                "review_key": row.key,
-                "expires": chain.instant(now + term) if referral.kind == "review" else None,
-                "version": __version__,
-                "policy": referral.policy,
-            }
+            if _find(connection, id).resolved_by is not None:
+                raise ReviewError(f"Review {id} is already settled.")
             if action == "approve":
-                by = reviewer.id or reviewer.email or ""
-                enter = self._store.register.enter_lookup
+                by, enter = reviewer.id or reviewer.email or "", self._store.register.enter_lookup
                 record["entered"] = enter(
                     referral.exhibits, policy, by=by, review_id=id, connection=connection
                 )
@@ -167,17 +173,22 @@ class Reviews:
             raise ReviewError("A reviewer is a Principal with an id or an e-mail address.")
         return referrals.is_foreign(referral, reviewer, self._store.policy(referral.policy))
 
-    def _referral_for(self, row: Row[Any], reviewer: Principal) -> Referral:
+    def _open(self, id: str, reviewer: Principal, authorizer: Authorizer | None) -> tuple[Referral, Review]:
+        with self._database.reading() as connection:
+            row = _find(connection, id)
         referral = referrals.referral_in(row)
         if self._is_foreign(referral, reviewer):
-            raise ReviewError(f"Review {row.id} belongs to a tenant that is not the reviewer's.")
-        return referral
+            raise ReviewError(f"Review {id} belongs to a tenant that is not the reviewer's.")
+        return referral, self._view(row, referral, reviewer, authorizer)
 
-    def _view(self, row: Row[Any], referral: Referral, reviewer: Principal | None) -> Review:
+    def _view(
+        self, row: Row[Any], referral: Referral, reviewer: Principal | None, authorizer: Authorizer | None
+    ) -> Review:
         passages: Sequence[Exhibit] = ()
         if reviewer and referral.exhibits:
             policy = self._store.policy(referral.policy)
             passages = referrals.readable(referral, reviewer, policy, self._store.register.entries)
+            passages = referrals.authorized(passages, referral, reviewer, authorizer)
             passages = referrals.without_private_fields(passages, policy)
         hidden, findings = len(referral.exhibits) - len(passages), referral.findings
         if hidden:  # A grader or a host's check may quote any passage, in any form.

@@ -57,7 +57,7 @@ class Store:
     def keep_policy(self, policy: Policy) -> None:
         """A gate calls this as it starts, which is therefore when a wrong key is refused."""
         with self._database.transaction() as connection:
-            self._ledger.sealed_head(connection)
+            self._ledger.sealed_head(connection.connection.cursor())
             self._policies.keep(connection, policy)
 
     def policy(self, digest: str) -> Policy:

@@ -60,7 +60,7 @@ class Verifier:
         self.last = Checkpoint(0, chain.GENESIS)
         self.faults: list[str] = []
         self._more = self._records = self._erased = 0
-        self._sealed = False
+        self._sealed: bool | None = None
         # By the erasure that should account for them. Arrays, since there may be millions.
         self._unaccounted: dict[int, array[int]] = defaultdict(lambda: array("q"))
         self._match_checkpoint()
@@ -77,7 +77,6 @@ class Verifier:
         In an excerpt, gaps and the records of erasures are not looked for.
         """
         self._records += 1
-        self._sealed = self._sealed or link.seal is not None
         if not (excerpt and link.seq > self.last.seq + 1):
             self._check_place(link, record)
         if link.seq > self.last.seq:
@@ -88,6 +87,9 @@ class Verifier:
             return False
         if self._key and not _same(link.seal, chain.seal(self._key, link.hash)):
             self.fault(f"{_name(link, record)} is not sealed with this key.")
+        elif not self._key and self._sealed not in (None, link.seal is not None):
+            self.fault(f"{_name(link, record)} and the one before are not both sealed, or both unsealed.")
+        self._sealed = link.seal is not None
         if entry.record is None:
             self._erased += 1
             if link.erased_by is None or link.erased_by <= link.seq:

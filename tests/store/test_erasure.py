@@ -1,0 +1,199 @@
+"""Erasure by person and by age."""
+
+import json
+import random
+import sqlite3
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from boundary_core import Policy, Principal
+from boundary_core.evidence import text_digest
+from boundary_core.store import ReviewError, Store, StoreError, backends, verify_export
+from boundary_core.stored import Referral
+from tests.store.ledger_support import BEN, CONFLICTING, REVIEWER, export_of, gate_on, line, refer, sql
+from tests.support import ANA, QUERY, doc
+
+ASKED = {"by": "dpo", "why": "Request 41."}
+ZOE = Principal(id="secret-id", email="secret@example.com", groups={"staff", "hr", "secret-group"})
+
+
+class Glossary:
+    version = "1"
+
+    def provide(self, query, evidence):
+        return [doc("secret-term", "A secret definition.", acl=["staff"])]
+
+
+def contents(url):
+    return ascii([sql(url, f"SELECT * FROM boundary_{table}") for table in ("ledger", "reviews")])
+
+
+def test_nothing_of_a_person_survives_and_the_chain_verifies(store, url):
+    lookup = {"sources": [{"name": "web", "readers": "anyone"}]}
+    gate = gate_on(
+        store,
+        {"audit": {"document_text": True}, "lookup": lookup},
+        context={"glossary": Glossary()},
+        lookup={"web": lambda query: [doc("search?q=secret", "A secret result.", source="secret.html")]},
+    )
+    query = "How many days of annual leave does my secret contract give?"
+    asking = {
+        "principal": ZOE,
+        "session_id": "secret",
+        "adapter_suggestion": "secret",
+        "rewrite": f"{query}?",
+    }
+    docs = [
+        doc("a", "One secret.", acl=["staff"], days="secret 1"),
+        doc("b", "Two secrets.", acl=["staff"], days="secret 2"),
+        doc("c", "Three secrets.", acl=["secret-board"]),
+    ]
+    review_id = gate.check(query, docs, **asking).review_id
+    store.reviews.resolve(review_id, REVIEWER, "reply", reply="A secret reply.", why="A secret reason.")
+    assert gate.check(query, docs, **asking).reply == "A secret reply."
+    assert gate.run(
+        query, docs[:1], lambda *_: "A secret answer.", rules={"secret": "Be secret."}, **asking
+    ).answer
+    assert gate.check(query, [], accept_lookup=True, **asking).allowed
+    gate.check(QUERY, CONFLICTING, principal=BEN)
+    bens, checkpoint = [*store.records(person="u18")], store.checkpoint()
+    derived = [text_digest(text)[:32] for text in (query, ZOE.id, ZOE.email, "A secret result.")]
+    derived += (value for row in sql(url, "SELECT key FROM boundary_reviews") for value in row)
+    derived += (salt for (salt,) in sql(url, "SELECT salt FROM boundary_ledger WHERE seq < 7"))
+
+    done = store.erase(person="SECRET@example.com", **ASKED)
+
+    assert (done.records, done.reviews, done.scrubbed) == (6, 2, True)
+    left = contents(url) + "".join(export_of(store))
+    assert [trace for trace in ["secret", *derived] if trace in left] == []
+    assert [*store.records(person="u18")] == bens
+    result = store.verify(checkpoints=[checkpoint])
+    assert (result.faults, result.erased) == ((), 6)
+    assert verify_export(export_of(store), checkpoints=[checkpoint]).ok
+    first, *_, erasure = store.records()
+    assert (first["erased"], first["reason"]) == (True, "REVIEW.EVIDENCE_CONFLICT")
+    assert first["documents"][2]["withheld"] == [
+        {"code": "STOP.PERMISSION_MISSING", "rule": "documents.readers"}
+    ]
+    assert (erasure["kind"], erasure["erased_records"]) == ("erasure", [1, 2, 3, 4, 5, 6])
+    assert (erasure["principal"], erasure["why"]) == ({"id": "dpo"}, "Request 41.")
+    with pytest.raises(ReviewError, match="was erased"):
+        store.reviews.show(review_id, REVIEWER)
+    assert gate.check(query, docs, **asking).reply is None
+
+
+def test_equal_records_leave_different_commitments():
+    store, given = Store("sqlite://"), line(query="yes", principal={"id": "7"})
+    store.append(given)
+    store.append(given)
+    store.erase(person="7", **ASKED)
+    assert len({record["chain"]["commitment"] for record in store.export(kind="decision")}) == 2
+
+
+def test_a_reviewer_can_be_erased_too(store):
+    gate = gate_on(store)
+    store.reviews.resolve(refer(gate), REVIEWER, "reject", why="No.")
+    gate.check(QUERY, CONFLICTING, principal=ANA)
+    assert store.erase(person="r1", **ASKED).records == 2
+    assert '"r1"' not in "".join(export_of(store))
+    assert store.verify().ok
+
+
+def test_erased_bytes_leave_the_sqlite_files(sqlite_url, tmp_path):
+    """Rows of many sizes, erased in turns, make SQLite move the survivors between pages."""
+    store, chance = Store(sqlite_url), random.Random(1)
+    lines = [
+        line(principal={"id": f"p{n % 6}"}, query=f"secret{n % 6}" * chance.choice([3, 20, 60, 200, 1500]))
+        for n in (chance.randrange(6) for _ in range(900))
+    ]
+    with store._database.transaction() as connection:
+        for given in lines:
+            store._ledger.append_within(connection, json.loads(given))
+    for n in range(6):
+        assert any(b"secret%d" % n in path.read_bytes() for path in tmp_path.glob("*.db*"))
+        assert store.erase(person=f"p{n}", **ASKED).scrubbed
+        assert not any(b"secret%d" % n in path.read_bytes() for path in tmp_path.glob("*.db*"))
+    assert store.verify().ok
+
+
+def test_a_reader_that_keeps_erased_bytes_alive_is_reported(sqlite_url, tmp_path, monkeypatch):
+    monkeypatch.setattr(backends, "WAIT_SECONDS", 0.1)
+    store = Store(sqlite_url)
+    store.append(line(principal={"id": "p"}))
+    reader = sqlite3.connect(tmp_path / "boundary.db")
+    reader.executescript("BEGIN; SELECT * FROM boundary_ledger")
+    assert not store.erase(person="p", **ASKED).scrubbed
+    reader.close()
+    assert store.erase(person="p", **ASKED).scrubbed
+
+
+def test_erasure_by_age_keeps_to_each_policys_retention(store):
+    short, long = Policy(version=1), Policy(version=1, audit={"retention_days": 365})
+    for policy in (short, long):
+        store.keep_policy(policy)
+    for id, days, policy in [("a", 400, long), ("b", 100, long), ("c", 100, short), ("d", 59, short)]:
+        store.append(line(days, id=id, policy=policy.digest))
+    old = datetime.now(UTC) - timedelta(100)
+    referral = Referral(
+        kind="review",
+        key="k",
+        decision_id="c",
+        time=old,
+        code="REVIEW.AMBIGUOUS",
+        policy=short.digest,
+        principal=ANA,
+        purpose="answer",
+        query=QUERY,
+        rewritten=None,
+        findings=(),
+        exhibits=(),
+    )
+    store.reviews.refer(referral)
+    kept = store.reviews.refer(replace(referral, key="l", policy=long.digest))
+
+    counted = store.erase(older_than_days=60, dry_run=True, **ASKED)
+    assert store.count() == 4
+    done = store.erase(older_than_days=60, **ASKED)
+
+    assert (done.records, done.reviews, done.retained) == (counted.records, counted.reviews, 2) == (2, 1, 2)
+    assert [record["id"] for record in store.records() if record.get("erased")] == ["a", "c"]
+    assert [review.id for review in store.reviews.list()] == [kept]
+    assert store.erase(older_than_days=60, **ASKED).records == 0
+    assert (store.count(kind="erasure"), store.verify().ok) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"older_than_days": 29}, "at least 30 days"),
+        ({"older_than_days": -1}, "at least 30 days"),
+        ({}, "either by person or by age"),
+        ({"person": "u17", "older_than_days": 90}, "either by person or by age"),
+        ({"person": ""}, "cannot be blank"),
+        ({"person": "u17", "why": " "}, "who erases and why"),
+    ],
+)
+def test_a_doubtful_erasure_erases_nothing(keywords, cause):
+    store = Store("sqlite://")
+    store.append(line(400, principal=ANA.to_dict()))
+    with pytest.raises(StoreError, match=cause):
+        store.erase(**ASKED | keywords)
+    assert store.verify().erased == 0
+
+
+def test_a_verification_that_an_erasure_overtakes_still_passes():
+    store = Store("sqlite://")
+    for _ in range(1200):
+        store.append(line(principal={"id": "dpo"}))
+
+    def erase_midway(rows, total):
+        for row in rows:
+            yield row
+            if row.seq == 600:
+                assert store.erase(person="dpo", **ASKED).records == total
+
+    result = store.verify(progress=erase_midway)
+    assert (result.faults, result.erased) == ((), 200)
+    assert store.verify().erased == 1200
