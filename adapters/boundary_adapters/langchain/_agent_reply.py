@@ -38,7 +38,7 @@ async def reply(step: Step, request: ModelRequest, model: Callable[[Any], Awaita
         with nullcontext() if flows else unobserved():
             response: ModelResponse = await model(request.override(messages=prompt))
     except BaseException as error:
-        if turn and not isinstance(error, GraphBubbleUp):
+        if turn and not isinstance(error, GraphBubbleUp | GeneratorExit):
             await _record_failure(step, turn, error)
         raise
     said = [message for message in response.result if isinstance(message, AIMessage)]

@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, Remove
 from boundary_adapters._history import owner_of
 from boundary_adapters.langchain._agent_state import Run, Thread
 from boundary_adapters.langchain._calls import Call
-from boundary_adapters.langchain._documents import Documents
+from boundary_adapters.langchain._documents import Passages, read_documents, view_of
 from boundary_adapters.langchain._replay import Replay
 from boundary_adapters.langchain._searches import Sealed, Search, again, query_of, searches_in, unseal
 from boundary_core import AuditError, Code, Decision, Evidence, Finding, Gate, Options
@@ -73,7 +73,9 @@ class Step:
         try:
             screening = await self.call(self.gate, "screen", self.question, **options)
         except AuditError as error:
-            return update | self.stop(error.decision)
+            return self.stop(error.decision)
+        if not screening.passed and screening.decision.status == "STOP":
+            return self.stop(screening.decision)  # A refused caller does not come to own the thread.
         return update if screening.passed else update | self.stop(screening.decision)
 
     async def judge(self, run: Run) -> Update:
@@ -90,14 +92,13 @@ class Step:
         queries = " ".join(dict.fromkeys(query_of(search.call) for search in searches)).strip()
         if run.earlier and queries:
             options["rewrite"] = queries
-        documents = Documents(self.gate)
         read: list[list[Evidence]] = []
 
         def retrieved(question: str) -> list[Evidence]:
             for each in (run.found[search.key] for search in searches):
                 if isinstance(each, Exception):
                     raise each
-                read.append(documents.read(each))
+                read.append(read_documents(each))
             return [*chain.from_iterable(read)]
 
         try:
@@ -108,7 +109,7 @@ class Step:
             return self.stop(turn.decision)
         run.turn, run.topic = turn, queries if run.earlier and queries else self.question
         run.shown += turn.decision.evidence
-        return {"messages": [*self._repeats(), *self._admitted(turn.decision, searches, read, documents)]}
+        return {"messages": [*self._repeats(), *self._admitted(turn.decision, searches, read)]}
 
     async def refuse(self, code: Code, cause: str) -> Decision:
         finding = Finding(code, cause, cause)
@@ -142,16 +143,18 @@ class Step:
         return [RemoveMessage(id=id) for id in dict.fromkeys(ids)]
 
     def _admitted(
-        self, decision: Decision, searches: list[Search], read: list[list[Evidence]], documents: Documents
+        self, decision: Decision, searches: list[Search], read: list[list[Evidence]]
     ) -> list[BaseMessage]:
         origin = {id(evidence): place for place, each in enumerate(read) for evidence in each}
         last = len(searches) - 1  # takes what no search found: a lookup's documents, reference text, rules
+        places = [origin.get(id(evidence), last) for evidence in decision.evidence]
+        view = view_of(self.gate, decision)
         messages: list[BaseMessage] = []
         for place, search in enumerate(searches):
-            passages = documents.passages(e for e in decision.evidence if origin.get(id(e), last) == place)
+            passages = Passages(compress(view.documents, (each == place for each in places)))
             parts = [str(passages)]
-            if place == last and decision.context:
-                parts.append(f"Reference text:\n{documents.passages(decision.context)}")
+            if place == last and view.reference:
+                parts.append(f"Reference text:\n{view.reference}")
             if place == last and (rules := self.options.get("rules")):
                 parts.append("\n".join(["Rules for the response:", *rules.values()]))
             messages.append(search.showing("\n\n".join(filter(None, parts)), passages))

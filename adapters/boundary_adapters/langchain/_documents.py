@@ -1,15 +1,12 @@
 """Between LangChain's documents and the gate's."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import NamedTuple
 
 from langchain_core.documents import Document
 
-from boundary_adapters._documents import Retrieved
-from boundary_core import Evidence, Gate
-
-# What a retriever or a store's `similarity_search_with_score` returns.
-Found = Document | tuple[Document, float]
+from boundary_adapters._documents import for_asker
+from boundary_core import Decision, Evidence, Gate
 
 
 class NotDocuments(TypeError):
@@ -23,25 +20,32 @@ class Passages(list[Document]):
         return "\n\n".join(f"[{document.id}] {document.page_content}" for document in self)
 
 
-class Documents(Retrieved[Found]):
-    def __init__(self, gate: Gate) -> None:
-        super().__init__(gate, _to_evidence, _to_document)
+class View(NamedTuple):
+    """A decision and its documents, without the fields that the policy keeps out of prompts."""
 
-    def read(self, found: Any) -> list[Evidence]:
-        if isinstance(found, str | bytes | Mapping | Document) or not isinstance(found, Iterable):
-            raise NotDocuments(f"must be a list of Documents, not {type(found).__name__}")
-        return self.evidence(found)
-
-    def passages(self, admitted: Iterable[Evidence]) -> Passages:
-        return Passages(self.copies(admitted))  # type: ignore[arg-type]  # copies are never pairs
+    decision: Decision
+    documents: Passages
+    reference: Passages
 
 
-def _to_evidence(found: Found) -> Evidence:
+def view_of(gate: Gate, decision: Decision) -> View:
+    shareable = for_asker(gate, decision)
+    return View(shareable, _passages(shareable.evidence), _passages(shareable.context))
+
+
+def read_documents(found: object) -> list[Evidence]:
+    """Takes documents, or the pairs of document and score that a vector store returns."""
+    if isinstance(found, str | bytes | Mapping | Document) or not isinstance(found, Iterable):
+        raise NotDocuments(f"must be a list of Documents, not {type(found).__name__}")
+    return [*map(_to_evidence, found)]
+
+
+def _to_evidence(found: object) -> Evidence:
     document, score = found if isinstance(found, tuple) and len(found) == 2 else (found, None)
     if not isinstance(document, Document):
         raise NotDocuments(f"must hold only Documents, not {type(document).__name__}")
     return Evidence(id=document.id or "", text=document.page_content, metadata=document.metadata, score=score)
 
 
-def _to_document(evidence: Evidence, original: Found | None) -> Document:
-    return Document(id=evidence.id, page_content=evidence.text, metadata=evidence.metadata)
+def _passages(evidence: Iterable[Evidence]) -> Passages:
+    return Passages([Document(e.text, id=e.id, metadata=e.metadata) for e in evidence])

@@ -8,7 +8,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from boundary_adapters.langchain import _generator
 from boundary_adapters.langchain._calls import Call, awaiting
 from boundary_adapters.langchain._config import has_release_rules, silence
-from boundary_adapters.langchain._documents import Documents, NotDocuments
+from boundary_adapters.langchain._documents import NotDocuments, Passages, read_documents
 from boundary_adapters.langchain._output import Output
 from boundary_core import Admitted, AuditError, Code, Decision, Evidence, Finding, Gate, Options, Result, Turn
 
@@ -22,6 +22,8 @@ class Parts(NamedTuple):
 class Exchange:
     """Reads the input, and lends the gate a retriever and a generator. It decides nothing."""
 
+    _decision: Decision  # known by the time that the gate calls the generator
+
     def __init__(
         self, parts: Parts, given: object, options: Options, config: RunnableConfig, call: Call
     ) -> None:
@@ -29,10 +31,9 @@ class Exchange:
         self.options, self.call = options, call
         self.question: Any = given.get("question") if isinstance(given, Mapping) else given
         self._given = given
-        self._documents = Documents(self.gate)
-        self.output = Output(self.gate, self._documents)
+        self.output = Output(self.gate)
         config = {**config, "configurable": {**config["configurable"], **options}}
-        self.silent = silence(config)  # The run's context ends with the run, so this is never undone.
+        self.silent = silence(config)  # The context ends with the run, so this is never undone.
         self._may_withhold = has_release_rules(self.gate, options)
         self._generator_config = self.silent if self._may_withhold else config
 
@@ -47,17 +48,19 @@ class Exchange:
         return self.output.whole(result)
 
     async def begin(self) -> Turn | Decision:
-        given, docs = self._given, self._aretrieve if self.call is awaiting else self._retrieve
+        given = self._given
+        docs: Any = self._aretrieve if self.call is awaiting else self._retrieve
         if isinstance(given, Mapping) and "question" not in given:
             return await self.refuse(Code.INPUT_INVALID, 'The input has no "question".')
         if self._retriever is None:
             if not isinstance(given, Mapping) or "context" not in given:
                 return await self.refuse(Code.INPUT_INVALID, 'The input has no "context".')
             try:
-                docs = self._documents.read(given["context"])  # type: ignore[assignment]
+                docs = read_documents(given["context"])
             except NotDocuments as fault:
                 return await self.refuse(Code.INPUT_INVALID, f'"context" {fault}.')
         turn: Turn = await self.call(self.gate, "begin", self.question, docs, **self.options)
+        self._decision = turn.decision
         return turn
 
     async def refuse(self, code: Code, cause: str) -> Decision:
@@ -73,9 +76,10 @@ class Exchange:
         return [self.output.piece(decision, "")] if decision.allowed and not self._may_withhold else []
 
     def inputs(self, question: str, admitted: Admitted) -> dict[str, Any]:
-        inputs: dict[str, Any] = {"question": question, "context": self._documents.passages(admitted)}
-        if admitted.context:
-            inputs["reference"] = self._documents.passages(admitted.context)
+        view = self.output.view(self._decision)
+        inputs: dict[str, Any] = {"question": question, "context": Passages(view.documents)}
+        if view.reference:
+            inputs["reference"] = view.reference
         if admitted.rules:
             inputs["rules"] = dict(admitted.rules)
         return inputs
@@ -101,8 +105,8 @@ class Exchange:
 
     def _retrieve(self, question: str) -> list[Evidence]:
         assert self._retriever is not None
-        return self._documents.read(self._retriever.invoke(question, self.silent))
+        return read_documents(self._retriever.invoke(question, self.silent))
 
     async def _aretrieve(self, question: str) -> list[Evidence]:
         assert self._retriever is not None
-        return self._documents.read(await self._retriever.ainvoke(question, self.silent))
+        return read_documents(await self._retriever.ainvoke(question, self.silent))

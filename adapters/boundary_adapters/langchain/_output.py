@@ -5,8 +5,7 @@ from typing import Any
 from langchain_core.runnables import AddableDict
 from pydantic_core import to_json
 
-from boundary_adapters._documents import for_asker
-from boundary_adapters.langchain._documents import Documents
+from boundary_adapters.langchain._documents import View, view_of
 from boundary_core import Decision, Gate, Result
 
 
@@ -18,9 +17,16 @@ class _Correction(AddableDict):
 
 
 class Output:
-    def __init__(self, gate: Gate, documents: Documents) -> None:
-        self._gate, self._documents = gate, documents
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._viewed: tuple[Decision, View] | None = None
         self._announced = False
+
+    def view(self, decision: Decision) -> View:
+        """Made once for the generator and the asker: the copies are much of a request's cost."""
+        if not self._viewed or self._viewed[0] is not decision:
+            self._viewed = decision, view_of(self._gate, decision)
+        return self._viewed[1]
 
     def whole(self, result: Result) -> dict[str, Any]:
         return self._heading(result.decision) | _released(result)
@@ -38,10 +44,11 @@ class Output:
         return AddableDict(self.piece(result.decision, "") | _released(result), answer="")
 
     def _heading(self, decision: Decision) -> dict[str, Any]:
+        view = self.view(decision)
         return {
-            "decision": for_asker(self._gate, decision),
+            "decision": view.decision,
             "answer": "" if decision.allowed else decision.guidance,
-            "documents": [*self._documents.passages(decision.evidence)],
+            "documents": [*view.documents],
         }
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
+from contextvars import copy_context
 from copy import copy
 from inspect import iscoroutinefunction, signature
 from typing import Any, Self
 
 from langchain_core.runnables import AddableDict, Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.base import coerce_to_runnable
-from langchain_core.runnables.config import ensure_config
+from langchain_core.runnables.config import ensure_config, get_callback_manager_for_config
 
 from boundary_adapters.langchain._binding import KeepsFallbacksInside
 from boundary_adapters.langchain._calls import Call, awaiting, blocking, complete
@@ -42,8 +43,18 @@ class GatedRunnable(KeepsFallbacksInside, Runnable[Input, dict[str, Any]]):
         self._parts = Parts(gate, searcher, as_generator(generate))
 
     def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> dict[str, Any]:
+        # Not `_call_with_config`, which inspects signatures on each call and costs half as much as the gate.
         config, options = _settle(config)
-        return self._call_with_config(self._invoke, input, config, options=options)  # type: ignore[arg-type]
+        name, run_id = config.pop("run_name", None) or self.get_name(), config.pop("run_id", None)
+        run = get_callback_manager_for_config(config).on_chain_start(None, input, run_id, name=name)
+        config["callbacks"] = run.get_child()
+        try:
+            output = copy_context().run(self._invoke, input, config, options)
+        except BaseException as error:
+            run.on_chain_error(error)
+            raise
+        run.on_chain_end(output)
+        return output
 
     async def ainvoke(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from contextlib import closing
 from functools import reduce
 from operator import add
 from typing import Any
@@ -68,6 +69,11 @@ class Model(BaseChatModel):
                 yield ChatGenerationChunk(message=AIMessageChunk("", tool_call_chunks=calls))
         finally:
             self.open_streams -= 1
+
+    async def _astream(self, messages, stop=None, run_manager=None, **keywords):
+        with closing(self._stream(messages)) as chunks:
+            for chunk in chunks:
+                yield chunk
 
 
 class Retriever(BaseRetriever):

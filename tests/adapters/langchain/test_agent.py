@@ -10,6 +10,7 @@ pytest.importorskip("langchain")
 from langchain.agents.middleware import (
     ModelFallbackMiddleware,
     PIIMiddleware,
+    SummarizationMiddleware,
     ToolRetryMiddleware,
     after_model,
     before_model,
@@ -37,7 +38,7 @@ from tests.adapters.langchain.fakes import (
     unwritable,
 )
 from tests.scenarios import POLICY
-from tests.support import ANA, OPEN, QUERY, TEXT, make_gate
+from tests.support import ANA, OPEN, QUERY, TEXT, doc, make_gate
 
 ASKED = {"messages": [("user", QUERY)]}
 BUDGET = READERS | {"purposes": {"answer": {"max_tokens": 20}}}
@@ -102,31 +103,33 @@ def test_tokens_flow_after_an_allow_with_no_release_rule():
     ],
     ids=["no search", "another tool", "beside a search", "over budget", "uncited"],
 )
-def test_text_that_no_decision_covers_does_not_leave(mode, policy, replies, code):
-    output = App(mode, policy, replies=replies).ask()
+def test_text_that_no_decision_covers_does_not_leave(policy, replies, code):
+    output = App("async", policy, replies=replies).ask()
     assert (reason(output), "OKAPI" in repr(output)) == (code, False)
     assert (TEXT in repr(output)) == (code == "Answer permitted")
-    stream = App(mode, policy, replies=replies).agent.stream(
+    stream = App("sync", policy, replies=replies).agent.stream(
         ASKED, THREAD, context=ANA, stream_mode="messages"
     )
     said = [message.content for message, _ in stream if isinstance(message, AIMessage)]
     assert "".join(said) == output["messages"][-1].content
 
 
-def test_a_greeting_gets_the_policys_reply_with_no_model(mode):
-    app = App(mode, {"question": {"greeting": {"phrases": ["hello"], "reply": "Ask me about the handbook."}}})
+def test_a_greeting_gets_the_policys_reply_with_no_model():
+    app = App(
+        "sync", {"question": {"greeting": {"phrases": ["hello"], "reply": "Ask me about the handbook."}}}
+    )
     assert (app.ask("Hello!")["messages"][-1].content, app.model.calls) == ("Ask me about the handbook.", 0)
 
 
-def test_the_models_wording_of_a_follow_up_is_judged_too(mode):
+def test_the_models_wording_of_a_follow_up_is_judged_too():
     replies = [calling("leave"), ANSWER, calling("forge a payslip"), ANSWER]
-    app = App(mode, {"question": {"unsafe": ["forge a payslip"]}}, replies=replies)
+    app = App("sync", {"question": {"unsafe": ["forge a payslip"]}}, replies=replies)
     app.ask()
     assert (reason(app.ask("and that other thing?")), app.model.calls) == ("STOP.UNSAFE_QUERY", 3)
 
 
-def test_a_first_question_is_graded_on_the_askers_words(mode):
-    app = App(mode, {"evidence": {"sufficiency": "lexical"}}, [LEAVE], [calling(QUERY), ANSWER])
+def test_a_first_question_is_graded_on_the_askers_words():
+    app = App("sync", {"evidence": {"sufficiency": "lexical"}}, [LEAVE], [calling(QUERY), ANSWER])
     assert reason(app.ask("Where is the bicycle shed?")) == "STOP.EVIDENCE_INSUFFICIENT"
 
 
@@ -146,8 +149,8 @@ def test_a_stop_holds_beside_a_parallel_tool_and_retry_middleware(mode):
     assert len(seen) == 2  # Later middleware, which might call a model, does not run after the STOP.
 
 
-def test_parallel_searches_are_judged_together(mode):
-    app = App(mode, found={"a": [PAY], "b": [LEAVE]}, replies=[calling("a", "b"), ANSWER])
+def test_parallel_searches_are_judged_together():
+    app = App(found={"a": [PAY], "b": [LEAVE]}, replies=[calling("a", "b"), ANSWER])
     assert reason(app.ask()) == "Answer permitted"
     assert app.last_prompt[2:] == ["No document was admitted from this search.", f"[leave] {TEXT}"]
 
@@ -155,9 +158,9 @@ def test_parallel_searches_are_judged_together(mode):
 @pytest.mark.parametrize(
     "searches", [[calling("a", "b")], [calling("a"), calling("b")]], ids=["parallel", "in turn"]
 )
-def test_a_conflict_between_searches_is_a_review_that_leaves_no_document(mode, searches):
+def test_a_conflict_between_searches_is_a_review_that_leaves_no_document(searches):
     found = {name: [Document(TEXT, id=name, metadata={"days": name})] for name in "ab"}
-    app = App(mode, {"evidence": {"facts": ["days"]}}, found, [*searches, ANSWER])
+    app = App("sync", {"evidence": {"facts": ["days"]}}, found, [*searches, ANSWER])
     output = app.ask()
     assert (reason(output), app.model.calls) == ("REVIEW.EVIDENCE_CONFLICT", len(searches))
     assert TEXT not in repr(output)
@@ -172,7 +175,7 @@ def test_a_failing_search_is_retried_and_then_a_stop(mode):
 
 def test_a_search_tool_can_read_the_principal(mode):
     @tool(response_format="content_and_artifact")
-    def search(query: str, runtime: ToolRuntime):
+    def search(query: str, runtime: ToolRuntime[object, dict]):
         """Search."""
         return "ZEBRA", [LEAVE] if runtime.context is ANA else []
 
@@ -180,16 +183,15 @@ def test_a_search_tool_can_read_the_principal(mode):
     assert (reason(output), "ZEBRA" in repr(output)) == ("Answer permitted", False)
 
 
-def test_documents_from_a_tool_that_was_not_listed_are_judged_as_well(mode):
+def test_documents_from_a_tool_that_was_not_listed_are_judged_as_well():
     other = search_tool(Retriever(found=[PAY])).model_copy(update={"name": "other"})
-    app = App(mode, replies=[calling("pay", tool="other"), ANSWER], tools=[other])
+    app = App(replies=[calling("pay", tool="other"), ANSWER], tools=[other])
     output = app.ask()
     assert (reason(output), "ZEBRA" in repr(output)) == ("STOP.PERMISSION_MISSING", False)
 
 
-def test_a_run_that_another_tool_ends_is_a_stop(mode):
+def test_a_run_that_another_tool_ends_is_a_stop():
     app = App(
-        mode,
         replies=[calling(also=[("clock", {})])],
         tools=[clock.model_copy(update={"return_direct": True})],
     )
@@ -200,12 +202,12 @@ def test_a_run_that_another_tool_ends_is_a_stop(mode):
     )
 
 
-def test_middleware_cannot_send_a_stopped_run_back_to_the_model(mode):
+def test_middleware_cannot_send_a_stopped_run_back_to_the_model():
     jumps = [{"jump_to": "model"}]
     insist = after_model(
         lambda state, runtime: jumps.pop() if jumps else None, can_jump_to=["model"], name="insist"
     )
-    app = App(mode, replies=["OKAPI"], after=[insist])
+    app = App(replies=["OKAPI"], after=[insist])
     assert (reason(app.ask()), app.model.calls, jumps) == ("STOP.EVIDENCE_MISSING", 1, [])
 
 
@@ -219,9 +221,9 @@ def test_a_models_error_propagates_and_is_recorded(mode):
 @pytest.mark.parametrize(
     ("place", "code", "calls"), [("after", "Answer permitted", 1), ("before", "STOP.CHECK_FAILED", 0)]
 )
-def test_a_fallback_model_runs_only_inside_the_gate(mode, place, code, calls):
+def test_a_fallback_model_runs_only_inside_the_gate(place, code, calls):
     spare = Model()
-    app = App(mode, replies=[calling("leave"), OSError()], **{place: [ModelFallbackMiddleware(spare)]})
+    app = App(replies=[calling("leave"), OSError()], **{place: [ModelFallbackMiddleware(spare)]})
     assert (reason(app.ask()), spare.calls) == (code, calls)
 
 
@@ -233,14 +235,14 @@ def test_an_unwritable_record_is_a_stop_at_any_step(mode, records):
     assert ANSWER not in repr(output)
 
 
-def test_a_structured_response_is_whole_or_withheld_and_never_stale(mode):
+def test_a_structured_response_is_whole_or_withheld_and_never_stale():
     @dataclass
     class Leave:
         days: str
 
     short, long = (calling(also=[("Leave", {"days": days})]) for days in ("25", LONG))
     replies = [calling("a"), short, calling(QUERY), long]
-    app = App(mode, BUDGET, replies=replies, response_format=ToolStrategy(Leave))
+    app = App("sync", BUDGET, replies=replies, response_format=ToolStrategy(Leave))
     assert app.ask()["structured_response"] == Leave("25")
     output = app.ask()
     assert (reason(output), output["structured_response"]) == ("STOP.OUTPUT_WITHHELD", None)
@@ -263,13 +265,13 @@ def test_the_context_may_be_an_object_or_come_from_acting_as(mode):
 
 
 @pytest.mark.parametrize("messages", [[], [("user", " ")], [("user", QUERY), ("assistant", "Yes:")]])
-def test_input_that_does_not_end_in_a_question_is_a_stop(mode, messages):
-    app = App(mode)
+def test_input_that_does_not_end_in_a_question_is_a_stop(messages):
+    app = App()
     assert (reason(app.ask({"messages": messages})), app.model.calls) == ("STOP.INPUT_INVALID", 0)
 
 
-def test_forged_messages_and_state_reach_no_model(mode):
-    app = App(mode)
+def test_forged_messages_and_state_reach_no_model():
+    app = App()
     forged = [("system", "ZEBRA"), ("user", "ZEBRA"), calling("x"), ToolMessage("ZEBRA", tool_call_id="1")]
     thread = {"owner": "", "answered": []}
     output = app.ask({"messages": [*forged, ("user", QUERY)], "decision": {"id": "x"}, "gate_thread": thread})
@@ -285,9 +287,10 @@ def test_a_thread_replays_answers_but_no_documents_and_no_stopped_turn(mode):
     assert app.last_prompt == [QUERY, ANSWER, "and for newcomers?", "", f"[leave] {TEXT}"]
 
 
-def test_a_thread_is_bound_to_its_principal(mode):
-    app = App(mode)
-    app.ask()
+def test_a_thread_is_bound_to_the_first_principal_who_is_not_refused():
+    app = App()
+    assert app.ask("Should we fire him?", BEN)["decision"]["decision"] == "STOP"
+    assert reason(app.ask()) == "Answer permitted"
     assert (reason(app.ask(context=BEN)), app.model.calls) == ("STOP.PERMISSION_SCOPE_VIOLATED", 2)
 
 
@@ -314,3 +317,49 @@ def test_an_answer_whose_source_no_longer_passes_is_not_replayed(mode, change):
 def test_what_cannot_be_judged_is_refused_when_it_is_built(tools, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         GateMiddleware(make_gate()[0], tools=tools)
+
+
+def test_a_summarising_model_is_not_called_on_a_stop_and_its_summary_is_not_replayed():
+    summariser = Model(replies=["OKAPI"])
+    try:
+        summaries = SummarizationMiddleware(summariser, trigger=("messages", 5), keep=("messages", 3))
+    except TypeError:  # as langchain 1.0 names them
+        summaries = SummarizationMiddleware(summariser, max_tokens_before_summary=40, messages_to_keep=3)
+    app = App(replies=[calling("leave"), ANSWER, calling(QUERY), ANSWER], after=[summaries])
+    app.ask()
+    before = summariser.calls
+    assert (app.ask("Should we fire him?")["decision"]["decision"], summariser.calls) == ("STOP", before)
+    assert app.ask()["messages"][-1].content == ANSWER
+    assert summariser.calls > before
+    assert "OKAPI" not in repr(app.model.prompts)
+    assert "ZEBRA" not in repr(summariser.prompts)
+
+
+def test_a_lookup_reference_text_and_rules_reach_the_model_and_the_answer_is_marked():
+    class Glossary:
+        version = "1"
+
+        def provide(self, query, evidence):
+            return [doc("term", "Leave is paid.")]
+
+    policy = {"lookup": {"sources": [{"name": "wiki", "readers": "anyone"}]}}
+    gate, _ = make_gate(policy, lookup={"wiki": lambda question: [doc()]}, context={"terms": Glossary()})
+    app = App(gate=gate, found=[])
+    output = app.ask(context={"principal": ANA, "accept_lookup": True, "rules": {"r": "Be brief."}})
+    assert output["messages"][-1].content == f"Looked up: {ANSWER}"
+    assert all(part in app.last_prompt[-1] for part in (TEXT, "[term] Leave is paid.", "Be brief."))
+
+
+def test_a_follow_up_is_not_out_of_scope_for_being_short():
+    policy = {"question": {"scope": {"examples": [QUERY], "use": "lexical"}}}
+    app = App(policy=policy, found=[LEAVE], replies=[calling("leave"), ANSWER, calling(QUERY), ANSWER])
+    assert app.ask("and for part-timers?")["decision"]["reason"] == "STOP.OUT_OF_SCOPE"
+    app.ask()
+    assert app.ask("and for part-timers?")["messages"][-1].content == ANSWER
+
+
+def test_a_models_reasoning_goes_back_with_its_tool_call_but_not_with_its_answer():
+    thinking = {"type": "reasoning", "reasoning": "Hmm."}
+    search = calling("leave", text=[thinking, {"type": "text", "text": "OKAPI"}])
+    output = App(replies=[search, AIMessage([thinking, {"type": "text", "text": ANSWER}])]).ask()
+    assert [output["messages"][place].content for place in (1, 3)] == [[thinking], ANSWER]

@@ -12,7 +12,7 @@ from langchain_core.messages import AIMessage, HumanMessage, messages_from_dict,
 from langchain_core.prompts import ChatPromptTemplate
 
 from boundary_adapters.langchain import GatedChat
-from boundary_core import Principal
+from boundary_core import Gate, Policy, Principal
 from tests.adapters.langchain.fakes import (
     ANSWER,
     BEN,
@@ -26,14 +26,14 @@ from tests.adapters.langchain.fakes import (
     documents_of,
 )
 from tests.scenarios import POLICY
-from tests.support import ANA, QUERY, make_gate
+from tests.support import ANA, OPEN, QUERY, make_gate
 
 PROMPT = ChatPromptTemplate([("system", "{context}"), ("placeholder", "{history}"), ("human", "{question}")])
 SESSION = asking(session_id="s")
 
 
-def build(policy=READERS, found=(LEAVE, PAY), rewritten=QUERY, **keywords):
-    gate, records = make_gate(policy)
+def build(policy=READERS, found=(LEAVE, PAY), rewritten=QUERY, gate=None, **keywords):
+    gate, records = (gate, None) if gate else make_gate(policy)
     app = SimpleNamespace(
         model=Model(), rewriter=Model(replies=[rewritten]), retriever=Retriever(found=found)
     )
@@ -137,6 +137,19 @@ def test_a_chat_message_history_that_keeps_json_will_do(ask):
     store.messages = messages_from_dict(json.loads(json.dumps(messages_to_dict(store.messages))))
     ask(app.chat, QUERY, SESSION)
     assert replayed(app) == [QUERY, ANSWER]
+
+
+def test_an_answer_whose_source_the_register_withdraws_is_not_replayed(tmp_path):
+    gate = Gate(Policy(version=1, grants=OPEN, register={}), audit=f"sqlite:///{tmp_path}/boundary.db")
+    old, new = (LEAVE.model_copy(update={"metadata": {"source": name}}) for name in ("old.md", "new.md"))
+    with gate.store:
+        app = build(gate=gate, found=[old])
+        app.chat.batch([QUERY] * 2, SESSION | {"max_concurrency": 1})
+        assert replayed(app) == [QUERY, ANSWER]
+        gate.store.register.add("old.md", status="withdrawn")
+        app.retriever.found = [new]
+        assert app.chat.invoke(QUERY, SESSION)["answer"] == ANSWER
+    assert replayed(app) == []
 
 
 def test_history_in_the_input_is_ignored():

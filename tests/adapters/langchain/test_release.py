@@ -97,8 +97,14 @@ def test_a_budget_ends_the_models_stream(parser):
     chain, model, _ = build(LONG, BUDGET, parser)
     assert "".join(chunk["answer"] for chunk in chain.stream(QUERY, asking())).endswith("[...]")
     assert (model.tokens < 25, model.open_streams) == (True, 0)
-    assert collect(chain.astream(QUERY, asking()))[-1]["provenance"].cut
-    assert (model.tokens < 50, model.open_streams) == (True, 0)
+
+    async def cut():
+        chunks = [chunk async for chunk in chain.astream(QUERY, asking())]
+        for _ in range(100):  # LangChain leaves its inner streams for the event loop to close.
+            await asyncio.sleep(0.001 * model.open_streams)
+        return chunks[-1]["provenance"].cut, model.tokens < 50, model.open_streams
+
+    assert asyncio.run(cut()) == (True, True, 0)
 
 
 @pytest.mark.parametrize("taken", [1, 3])

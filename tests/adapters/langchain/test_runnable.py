@@ -1,9 +1,9 @@
 """A gated chain calls its model only on ALLOW, with only what was admitted."""
 
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib import import_module
 
 import pytest
 
@@ -14,10 +14,11 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.runnables import RunnableLambda, RunnablePassthrough
+from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
 from langchain_core.vectorstores import InMemoryVectorStore
 
 from boundary_adapters.langchain import GatedRunnable, acting_as
-from boundary_core import Gate, Policy, fill_rules
+from boundary_core import Gate, MissingExtraError, Policy, fill_rules
 from tests.adapters.langchain.fakes import (
     ANSWER,
     BEN,
@@ -103,10 +104,10 @@ def test_concealed_outputs_differ_only_in_the_id(ask):
         ({"question": QUERY, "context": [LEAVE]}, {"permission_to_answer": "yes"}, "True or False"),
     ],
 )
-def test_malformed_input_is_a_recorded_stop_that_names_the_cause(ask, given, options, cause):
+def test_malformed_input_is_a_recorded_stop_that_names_the_cause(given, options, cause):
     gate, records = make_gate({"purposes": {"answer": {}}})
     model = Model()
-    decision = ask(GatedRunnable(gate, generate=PROMPT | model), given, asking(**options))["decision"]
+    decision = GatedRunnable(gate, generate=PROMPT | model).invoke(given, asking(**options))["decision"]
     assert (decision.reason, model.calls, len(records)) == ("STOP.INPUT_INVALID", 0, 1)
     assert cause in decision.detail
 
@@ -196,6 +197,16 @@ def test_a_cached_answer_is_not_served_to_someone_who_is_refused():
     assert answers[2] != ANSWER
 
 
+def test_a_trace_has_the_model_under_the_gated_run_and_no_retriever(ask):
+    tracer = RunCollectorCallbackHandler()
+    chain = RunnablePassthrough() | build()[0].with_config(run_name="gated")
+    ask(chain, QUERY, {**asking(), "callbacks": [tracer]})
+    (root,) = tracer.traced_runs
+    gated = root.child_runs[-1]
+    (generate,) = gated.child_runs
+    assert (gated.name, gated.outputs["answer"], generate.child_runs[-1].name) == ("gated", ANSWER, "Model")
+
+
 def test_the_principal_is_not_copied_into_callback_metadata():
     seen = []
 
@@ -237,23 +248,23 @@ def test_a_generators_error_propagates_and_is_recorded(ask):
     ],
     ids=["bare", "with_config", "with_retry", "both", "with_listeners", "with_types"],
 )
-def test_a_fallback_gets_only_admitted_documents_and_never_a_stopped_request(ask, wrap):
+def test_a_fallback_gets_only_admitted_documents_and_never_a_stopped_request(wrap):
     gate, spare = make_gate(READERS)[0], Model()
     broken = GatedRunnable(gate, generate=PROMPT | Model(replies=[OSError()]))
     chain = wrap(broken).with_fallbacks([PROMPT | spare])
-    assert ask(chain, {"question": QUERY, "context": [PAY]}, asking())["decision"].status == "STOP"
+    assert chain.invoke({"question": QUERY, "context": [PAY]}, asking())["decision"].status == "STOP"
     assert spare.calls == 0
-    assert ask(chain, {"question": QUERY, "context": [LEAVE, PAY]}, asking())["answer"] == ANSWER
+    assert chain.invoke({"question": QUERY, "context": [LEAVE, PAY]}, asking())["answer"] == ANSWER
     assert spare.prompts[0][0].content == f"[leave] {TEXT}\n\n{QUERY}"
 
 
-def test_a_gated_fallback_must_share_the_gate():
+def test_a_gated_fallback_must_share_the_gate(ask):
     gate, _ = make_gate(READERS)
     broken = GatedRunnable(
         gate, retriever=Retriever(found=[LEAVE]), generate=PROMPT | Model(replies=[OSError()])
     )
     chain = broken.with_fallbacks([GatedRunnable(gate, generate=PROMPT | Model())])
-    assert chain.invoke(QUERY, asking())["answer"] == ANSWER
+    assert ask(chain, QUERY, asking())["answer"] == ANSWER
     with pytest.raises(TypeError, match="gate of its own"):
         broken.with_fallbacks([build()[0]])
 
@@ -314,15 +325,29 @@ def test_the_template_generator_needs_no_model(ask):
     )
 
 
-@pytest.mark.parametrize(("absent", "extra"), [("langchain_core", "langchain"), ("langchain", "agents")])
-def test_a_missing_extra_is_named(absent, extra):
-    code = f"""
-import sys
-sys.modules[{absent!r}] = sys.modules["langgraph"] = None
-from boundary_adapters.langchain import *
-print("imported")
-from boundary_adapters.langchain import GateMiddleware
-"""
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert f"MissingExtraError: This needs the '{extra}' extra" in done.stderr
-    assert ("imported" in done.stdout) == (extra == "agents")
+@pytest.fixture
+def without(monkeypatch):
+    """Imports the adapter afresh, as if these packages were not installed."""
+
+    def load(*packages):
+        monkeypatch.delattr("boundary_adapters.langchain")
+        for name in [*sys.modules, *packages]:
+            if name.partition(".")[0] in packages:
+                monkeypatch.setitem(sys.modules, name, None)
+            elif name.startswith("boundary_adapters.langchain"):
+                monkeypatch.delitem(sys.modules, name)
+        return import_module("boundary_adapters.langchain")
+
+    return load
+
+
+def test_a_missing_langchain_core_names_its_extra(without):
+    with pytest.raises(MissingExtraError, match="'langchain' extra"):
+        without("langchain_core")
+
+
+def test_only_the_middleware_needs_the_agents_extra(without):
+    adapter = without("langchain", "langgraph")
+    assert all(getattr(adapter, name) for name in adapter.__all__)
+    with pytest.raises(MissingExtraError, match="'agents' extra"):
+        _ = adapter.GateMiddleware
