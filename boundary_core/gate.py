@@ -106,7 +106,7 @@ class Gate:
             return None if function is None else hooks.host_hook(name, function, timeout)
 
         # Validated afresh: the caller's copy could be changed later, or have been built unchecked.
-        self._policy, policy = policy, Policy(**policy.to_dict())
+        policy = Policy(**policy.to_dict())
         ledger = None if audit is None or callable(audit) else _open("audit", audit)
         self._store = ledger if store is None else _open("store", store)
         if policy.registration and not self._store:
@@ -120,9 +120,10 @@ class Gate:
             register=self._store and Hook("register", self._store.register.entries),
             resolution=self._store and Hook("reviews", self._store.reviews.resolution),
         )
-        for database in {ledger, self._store} - {None}:
-            assert database
+        for database in filter(None, {ledger, self._store}):
             database.keep_policy(policy)
+        self._release_checks = hooks.check_hooks("release_checks", release_checks, timeout)
+        self._tokenizer = hooks.host_hook("tokenizer", tokenizer, None).function
         recorder = Recorder(
             policy,
             provenance_of(policy, outside),
@@ -132,16 +133,18 @@ class Gate:
             optional("on_review", on_review),
             optional("on_violation", on_violation),
         )
-        self._judge = Judge(policy, outside)
-        self._hear = Hearings(self._judge, recorder)
-        last_checks = hooks.check_hooks("release_checks", release_checks, timeout)
-        self._envelope = Envelope(
-            policy, last_checks, hooks.host_hook("tokenizer", tokenizer, None).function, recorder
-        )
+        self._assemble(Judge(policy, outside), recorder)
+
+    def _assemble(self, judge: Judge, recorder: Recorder) -> None:
+        """Called again only by the command line, to try a gate out away from its ledger."""
+        self._judge, self._hear = judge, Hearings(judge, recorder)
+        self._shown_policy = judge.policy.model_copy(deep=True)
+        self._envelope = Envelope(judge.policy, self._release_checks, self._tokenizer, recorder)
 
     @property
     def policy(self) -> Policy:
-        return self._policy
+        """A copy: changing it changes nothing."""
+        return self._shown_policy
 
     @property
     def store(self) -> Store | None:

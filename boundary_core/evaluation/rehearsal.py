@@ -15,7 +15,6 @@ from opentelemetry.trace import NoOpTracerProvider
 from boundary_core.audit import Recorder
 from boundary_core.errors import BoundaryError, PolicyError, suggestion
 from boundary_core.gate import Gate
-from boundary_core.hearing import Hearings
 from boundary_core.judge import Judge
 from boundary_core.policy import Policy
 from boundary_core.record import Record, provenance_of
@@ -61,9 +60,7 @@ def rewire(
         hooks = replace(hooks, register=Hook("register", register.register.entries))
     telemetry = Telemetry(policy, NoOpTracerProvider(), NoOpMeterProvider())
     recorder = Recorder(policy, provenance_of(policy, hooks), write, reviews, telemetry, None, None)
-    gate._policy, gate._judge = policy, Judge(policy, hooks)
-    gate._hear = Hearings(gate._judge, recorder)
-    gate._envelope = gate._envelope._replace(policy=policy, recorder=recorder)
+    gate._assemble(Judge(policy, hooks), recorder)
 
 
 def gate_of(policy: Policy, register: "Store | None", write: Callable[[str], object]) -> Gate:
