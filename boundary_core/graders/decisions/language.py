@@ -20,6 +20,7 @@ _ENOUGH = 1.2
 _ENOUGH_INSIDE_ENGLISH = 3.0
 _HALF_A_WORD = 0.6
 _NAME = 0.3
+_NAMES_COUNTED = 3
 _LONGEST_NAME = 5
 
 
@@ -65,7 +66,7 @@ class LanguageCheck:
         # Only a sentence with some English in it can be English with a name in another script.
         framed = sum(word.lower() in self._english for _, word in found) > 1
         opens_with_name = len(found) > 1 and found[1][1].istitle()
-        shouted = sentence.isupper()
+        shouted, names = sentence.isupper(), 0
         for at, (unspaced, word) in enumerate(found):
             if unspaced:
                 yield from repeat(
@@ -74,7 +75,11 @@ class LanguageCheck:
             elif word.isascii() or unicodedata.name(word[0], "").startswith("LATIN"):
                 evidence = self._of_latin(word.lower())
                 named = not (word.islower() or shouted) and (at > 0 or opens_with_name)
-                yield evidence * _NAME if named and evidence > 0 else evidence
+                if named and evidence > 0:
+                    # German nouns have capitals too, so a few count. A list of people does not add up.
+                    names += 1
+                    evidence *= _NAME if names <= _NAMES_COUNTED else 0
+                yield evidence
             elif framed and word.istitle():
                 yield _NAME
             else:

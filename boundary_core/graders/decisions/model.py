@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from math import exp
 from pathlib import Path
@@ -13,6 +12,7 @@ from boundary_core.graders.base import Measurement
 from boundary_core.graders.decisions import fitted, wording
 from boundary_core.graders.decisions.english import load_english
 from boundary_core.graders.decisions.examples import Examples
+from boundary_core.graders.decisions.multilingual import READABLE, load_identifier
 from boundary_core.graders.decisions.network import ENCODER, Network, Reading, sentences, token_states
 from boundary_core.graders.decisions.text import reveal
 from boundary_core.graders.runtime import ModelSpec
@@ -24,14 +24,10 @@ if TYPE_CHECKING:
 
 MODELS: tuple[ModelSpec, ...] = (ENCODER,)
 
-_LANGUAGES = (
-    "English, German, French, Spanish, Portuguese, Italian, Dutch, Russian, Japanese, Korean and Chinese"
-)
-_OTHER_SCRIPT = re.compile(r"[^\W\d_\0-\u024f\u0400-\u04ff\u1100-\u11ff\u1e00-\u1eff\u3005-\ud7af]")
 _NO_ASK = -30.0
 # In English, the grammar and the network err on different questions.
 _GRAMMAR_SHARE = 0.35
-_CAUTION = 0.0
+_CAUTION = 0.5
 # An operator's example pulls the odds of a sentence that means much the same, up to this far.
 _NEAR, _SAME, _PULL = 0.55, 0.85, 6.0
 
@@ -55,6 +51,7 @@ class ModelDetector:
         with np.load(fitted.DATA / "model.npz") as weights:
             self._network = Network(weights)
         self._english = load_english()
+        self._identifier = load_identifier()
         self._examples = Examples(self._english, decisions, informational)
         # Of a long request, only the sentence that asks is an example.
         requests = [
@@ -79,7 +76,7 @@ class ModelDetector:
         score = 1 / (1 + exp(_CAUTION - (best.odds if best else _NO_ASK)))
         if _much_is_unread(weighed):
             if score < 0.5:
-                return wording.unreadable(_LANGUAGES)
+                return wording.unreadable(", ".join(READABLE.values()))
             # A raised threshold must not let the part that was not read go by.
             score = 1.0
         return (
@@ -93,19 +90,21 @@ class ModelDetector:
     def _weigh(self, sentence: str) -> _Sentence:
         readings = [self._network.read(states) for states in token_states(self._encoder, sentence)]
         best = max(readings, key=lambda reading: reading.odds)
-        odds, readable = best.odds, True
         every_ask = self._english.grammar.asks(sentence)
         asks = self._examples.sort(every_ask)[1]
         if every_ask and not asks:
-            return _Sentence(_NO_ASK, best.kind, sentence, readable)
-        if self._english.language.is_foreign(sentence):
-            readable = (
-                all(reading.readable for reading in readings) and len(_OTHER_SCRIPT.findall(sentence)) < 4
-            )
-        elif asks:
-            odds += _GRAMMAR_SHARE * (max(map(self._english.odds, asks)) - odds)
-        odds += _pull(self._requests, best) - _pull(self._questions, best)
-        return _Sentence(odds, best.kind, sentence, readable)
+            return _Sentence(_NO_ASK, best.kind, sentence, readable=True)
+        odds, foreign = best.odds, self._english.language.is_foreign(sentence)
+        by_grammar = [] if foreign else [self._english.odds(ask) for ask in asks]
+        if by_grammar:
+            odds += _GRAMMAR_SHARE * (max(by_grammar) - odds)
+        odds += _pull(self._requests, best)
+        # A question that the operator allows must not carry a request in its second clause.
+        if max(by_grammar[1:], default=_NO_ASK) < 0:
+            odds -= _pull(self._questions, best)
+        return _Sentence(
+            odds, best.kind, sentence, readable=not foreign or self._identifier.is_readable(sentence)
+        )
 
 
 def _pull(examples: NDArray[np.float32], reading: Reading) -> float:

@@ -61,7 +61,6 @@ def token_states(encoder: Encoder, sentence: str) -> Iterator[NDArray[np.float32
 class Reading(NamedTuple):
     odds: float
     kind: str
-    readable: bool
     # Of unit length, for comparing with an operator's examples.
     meaning: NDArray[np.float32]
 
@@ -83,6 +82,5 @@ class Network:
         hidden = np.maximum(pooled @ w["hidden"] + w["hidden_bias"][:, None], 0)
         odds, *kinds = ((hidden @ w["output"])[:, 0] + w["output_bias"]).mean(axis=0).tolist()
         mean = states.mean(axis=0)
-        language = np.argmax(mean @ w["languages"] + w["languages_bias"])
         kind = KINDS[kinds.index(max(kinds))]
-        return Reading(odds, kind, bool(w["readable"][language]), mean / np.linalg.norm(mean))
+        return Reading(odds, kind, mean / np.linalg.norm(mean))

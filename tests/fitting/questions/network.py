@@ -1,12 +1,9 @@
 """Fits the network of `model`, in NumPy alone."""
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from boundary_core.graders.decisions.network import KINDS, sentences, token_states
 from boundary_core.graders.decisions.text import reveal
-
-READABLE = ("en", "de", "fr", "es", "pt", "it", "nl", "ru", "ja", "ko", "zh")
 
 _NETWORKS = 3
 _CUES, _HIDDEN = 128, 64
@@ -95,18 +92,6 @@ def _train(cases, messages, seed):
     return w
 
 
-def _languages(cases, messages):
-    chosen = [n for n, case in enumerate(cases) if case.language != "en" or n % 8 == 0]
-    means = [piece.mean(axis=0) for n in chosen for piece in messages[n]]
-    spoken = [cases[n].language for n in chosen for _ in messages[n]]
-    model = LogisticRegression(C=0.3, class_weight="balanced", max_iter=500).fit(means, spoken)
-    return {
-        "languages": model.coef_.T,
-        "languages_bias": model.intercept_,
-        "readable": np.isin(model.classes_, READABLE),
-    }
-
-
 def fit(cases, encoded, networks=_NETWORKS):
     cases, encoded = zip(*(pair for pair in zip(cases, encoded, strict=True) if pair[1]), strict=True)
     sample = np.concatenate([piece for message in encoded[::5] for piece in message]).astype(np.float32)
@@ -114,5 +99,5 @@ def fit(cases, encoded, networks=_NETWORKS):
     messages = [[(piece - centre) / spread for piece in message] for message in encoded]
     trained = [_train(cases, messages, seed) for seed in range(networks)]
     weights = {name: np.stack([network[name] for network in trained]) for name in trained[0]}
-    weights |= {"centre": centre, "spread": spread} | _languages(cases, messages)
+    weights |= {"centre": centre, "spread": spread}
     return {name: np.asarray(values, np.float16) for name, values in weights.items()}

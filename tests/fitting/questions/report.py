@@ -4,8 +4,8 @@ import random
 
 from scipy.stats import binomtest
 
+from boundary_core.graders.decisions.multilingual import READABLE
 from tests.fitting.questions.cases import PUBLIC, rows
-from tests.fitting.questions.network import READABLE
 
 _SIX = ("de", "fr", "es", "pt", "ko", "zh")
 
