@@ -1,13 +1,13 @@
 """What the host says about a request, and what its callbacks may see of it."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import ensure_config, var_child_runnable_config
 
-from boundary_adapters._identity import current_options
+from boundary_adapters._identity import acting_as, current_options
 from boundary_core import Gate, Options
 
 KEYWORDS = frozenset(Options.__annotations__)
@@ -19,6 +19,11 @@ def options_from(given: Mapping[str, Any]) -> Options:
     bound = current_options()
     same = "principal" not in stated or stated["principal"] == bound.get("principal")
     return cast(Options, {**bound, **stated} if same else stated)
+
+
+def searching_for(options: Mapping[str, Any]) -> AbstractContextManager[None]:
+    """Binds the principal and purpose for a search. Row-level security reads them from `acting_as`."""
+    return acting_as(options.get("principal"), purpose=options.get("purpose", "answer"))
 
 
 def has_release_rules(gate: Gate, options: Options) -> bool:

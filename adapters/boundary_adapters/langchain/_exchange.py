@@ -7,7 +7,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 
 from boundary_adapters.langchain import _generator
 from boundary_adapters.langchain._calls import Call, awaiting
-from boundary_adapters.langchain._config import has_release_rules, silence
+from boundary_adapters.langchain._config import has_release_rules, searching_for, silence
 from boundary_adapters.langchain._documents import NotDocuments, Passages, read_documents
 from boundary_adapters.langchain._output import Output
 from boundary_core import Admitted, AuditError, Code, Decision, Evidence, Finding, Gate, Options, Result, Turn
@@ -105,8 +105,10 @@ class Exchange:
 
     def _retrieve(self, question: str) -> list[Evidence]:
         assert self._retriever is not None
-        return read_documents(self._retriever.invoke(question, self.silent))
+        with searching_for(self.options):
+            return read_documents(self._retriever.invoke(question, self.silent))
 
     async def _aretrieve(self, question: str) -> list[Evidence]:
         assert self._retriever is not None
-        return read_documents(await self._retriever.ainvoke(question, self.silent))
+        with searching_for(self.options):
+            return read_documents(await self._retriever.ainvoke(question, self.silent))

@@ -15,7 +15,7 @@ from boundary_adapters.langchain._agent_reply import reply
 from boundary_adapters.langchain._agent_state import GateState
 from boundary_adapters.langchain._agent_step import Step, Update
 from boundary_adapters.langchain._calls import Call, awaiting, blocking, complete
-from boundary_adapters.langchain._config import KEYWORDS, options_from, unobserved
+from boundary_adapters.langchain._config import KEYWORDS, options_from, searching_for, unobserved
 from boundary_adapters.langchain._replay import Refetch, Replay
 from boundary_adapters.langchain._searches import (
     Unobserved,
@@ -24,7 +24,7 @@ from boundary_adapters.langchain._searches import (
     sealed_result,
     unseal,
 )
-from boundary_core import Code, Gate, Principal
+from boundary_core import Code, Gate, Options, Principal
 
 _UNRELEASED = "The run ended without an answer that the gate released. List its middleware first."
 
@@ -100,12 +100,7 @@ class GateMiddleware(AgentMiddleware[GateState, Any]):
         return await self._finish(self._step(awaiting, state, runtime))
 
     def _step(self, call: Call, state: Mapping[str, Any], runtime: Any) -> Step:
-        context = runtime.context
-        if isinstance(context, Principal):
-            context = {"principal": context}
-        elif not isinstance(context, Mapping):
-            context = {key: getattr(context, key) for key in KEYWORDS if hasattr(context, key)}
-        return Step(self._gate, self._replay, call, state, options_from(context))
+        return Step(self._gate, self._replay, call, state, _options(runtime))
 
     async def _start(self, step: Step) -> Update:
         last = next(reversed(step.state["messages"]), None)
@@ -137,7 +132,8 @@ class GateMiddleware(AgentMiddleware[GateState, Any]):
             result = await tool(request)
             return seal(call, result) if holds_documents(result) else result
         try:
-            return seal(call, await tool(replace(request, tool=Unobserved.of(request.tool))))
+            with searching_for(_options(request.runtime)):
+                return seal(call, await tool(replace(request, tool=Unobserved.of(request.tool))))
         except GraphBubbleUp:
             raise
         except Exception as error:
@@ -162,6 +158,15 @@ class GateMiddleware(AgentMiddleware[GateState, Any]):
             "gate_thread": {**thread, "answered": [*thread["answered"], run.answered]},
             "gate_run": None,
         }
+
+
+def _options(runtime: Any) -> Options:
+    context = runtime.context
+    if isinstance(context, Principal):
+        context = {"principal": context}
+    elif not isinstance(context, Mapping):
+        context = {key: getattr(context, key) for key in KEYWORDS if hasattr(context, key)}
+    return options_from(context)
 
 
 def _require_sound(tool: object) -> BaseTool:

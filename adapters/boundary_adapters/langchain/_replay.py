@@ -11,6 +11,7 @@ from langchain_core.runnables.base import coerce_to_runnable
 
 from boundary_adapters._history import History, Stamp
 from boundary_adapters.langchain._calls import Call
+from boundary_adapters.langchain._config import searching_for
 from boundary_core import Gate, Options
 
 log = logging.getLogger("boundary_adapters")
@@ -37,7 +38,8 @@ class Replay:
     async def usable(self, call: Call, stamps: Sequence[Any], options: Options) -> list[bool]:
         """For each earlier answer, whether it is this principal's and all of its sources still pass."""
         history = History(stamps, options.get("principal"))
-        sources = await self._as_they_are(call, history.documents)
+        with searching_for(options):
+            sources = await self._as_they_are(call, history.documents)
         present = [source for source in sources if source]
         verdicts = iter(await call(self._gate, "readmit", present, **options) if present else ())
         return history.replayable([bool(source) and next(verdicts) for source in sources])

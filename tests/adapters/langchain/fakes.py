@@ -16,6 +16,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.retrievers import BaseRetriever
 
+from boundary_adapters._identity import current_options
 from boundary_core import Principal
 from tests.support import ANA, TEXT
 
@@ -81,9 +82,11 @@ class Retriever(BaseRetriever):
 
     found: Any
     queries: list[str] = []  # noqa: RUF012
+    acted_as: Any = None
 
     def _get_relevant_documents(self, query, *, run_manager):
         self.queries.append(query)
+        self.acted_as = current_options()
         found = self.found[query] if isinstance(self.found, dict) else self.found
         if isinstance(found, Exception):
             raise found

@@ -68,6 +68,7 @@ def test_a_withheld_document_reaches_no_prompt_output_or_checkpoint(mode):
     assert app.last_prompt == [QUERY, "", f"[leave] {TEXT}"]
     assert output["messages"][2].artifact == [Document(TEXT, id="leave", metadata={"page": 3})]
     assert [*output["provenance"]["evidence_ids"]] == ["leave"]
+    assert app.retriever.acted_as == {"principal": ANA, "purpose": "answer"}
     assert set(output) == {"messages", "decision", "provenance"}
     assert "KIWI" not in repr(output)
     checkpoints = repr([app.saver.blobs, app.saver.writes, app.saver.storage])

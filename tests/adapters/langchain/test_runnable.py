@@ -123,6 +123,17 @@ def test_keywords_in_the_input_permit_nothing_and_other_keys_reach_no_model(ask)
     assert seen == [{"question": QUERY, "context": [LEAVE]}]
 
 
+def test_the_retriever_runs_as_the_configured_principal_for_row_level_security(ask):
+    retriever = Retriever(found=[LEAVE])
+    with acting_as(BEN):
+        ask(
+            GatedRunnable(make_gate()[0], retriever=retriever, generate=PROMPT | Model()),
+            QUERY,
+            asking(purpose="brief"),
+        )
+    assert retriever.acted_as == {"principal": ANA, "purpose": "brief"}
+
+
 def test_a_refused_request_is_never_searched_for(ask):
     retriever = Retriever(found=[LEAVE])
     chain = GatedRunnable(make_gate(HR_ONLY)[0], retriever=retriever, generate=PROMPT | Model())
