@@ -119,12 +119,11 @@ def readable(
     pairs = [
         (e, Passage(e.evidence, "", dict(e.evidence.metadata), None, [], e.lookup)) for e in referral.exhibits
     ]
-    evidence = [passage for exhibit, passage in pairs if exhibit.role == "evidence"]
-    registered = entries(sorted(set(filter(None, map(rules.source_of, evidence)))))
-    for passage in evidence:
+    passages = [passage for _, passage in pairs]
+    registered = entries(sorted(set(filter(None, map(rules.source_of, passages)))))
+    for passage in passages:
         passage.entry = registered.get(rules.source_of(passage) or "")
-    rules.check_access([passage for _, passage in pairs], occasion)
-    rules.check_validity(evidence, occasion)  # for the register's readers
+    rules.check_access(passages, occasion)
     return [
         exhibit
         for exhibit, passage in pairs

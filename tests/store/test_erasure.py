@@ -57,7 +57,7 @@ def test_nothing_of_a_person_survives_and_the_chain_verifies(store, url):
         query, docs[:1], lambda *_: "A secret answer.", rules={"secret": "Be secret."}, **asking
     ).answer
     assert gate.check(query, [], accept_lookup=True, **asking).allowed
-    gate.check(QUERY, CONFLICTING, principal=BEN)
+    gate_on(store).check(QUERY, CONFLICTING, principal=BEN)
     bens, checkpoint = [*store.records(person="u18")], store.checkpoint()
     derived = [text_digest(text)[:32] for text in (query, ZOE.id, ZOE.email, "A secret result.")]
     derived += (value for row in sql(url, "SELECT key FROM boundary_reviews") for value in row)

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import pytest
 
+from boundary_core.cli import main
 from tests.store.ledger_support import BEN, CONFLICTING, KEY, gate_on, line, refer, tamper
 from tests.support import ANA, QUERY, doc, run_command
 
@@ -21,11 +22,16 @@ def gate(sqlite_url):
 
 
 @pytest.fixture
-def run(sqlite_url):
-    def run(*arguments, exits=0, **keywords):
-        done = run_command(*arguments, "--audit", sqlite_url, **keywords)
-        assert done.returncode == exits, done.stderr
-        return done.stderr if exits == 2 else done.stdout
+def run(sqlite_url, monkeypatch, capsys):
+    """Runs the command in this process, which saves a second each time."""
+
+    def run(*arguments, exits=0):
+        monkeypatch.setattr(sys, "argv", ["boundary-gate", *map(str, arguments), "--audit", sqlite_url])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert ended.value.code == exits, printed.err
+        return printed.err if exits == 2 else printed.out
 
     return run
 
@@ -60,9 +66,10 @@ def test_an_auditor_verifies_the_database_and_then_the_export_alone(gate, run, s
     assert f"Record 2 (id '{result.decision.id}') was altered" in edited.stdout
 
 
-def test_the_commands_take_the_key_from_the_environment(gate, run):
+def test_the_commands_take_the_key_from_the_environment(gate, run, monkeypatch):
     gate.check(QUERY, [])
-    assert "not sealed" in run("audit", "verify", exits=1, env={**os.environ, "BOUNDARY_GATE_AUDIT_KEY": KEY})
+    monkeypatch.setenv("BOUNDARY_GATE_AUDIT_KEY", KEY)
+    assert "not sealed" in run("audit", "verify", exits=1)
 
 
 @pytest.mark.parametrize("command", ["audit verify", "audit export", "review list"])
