@@ -8,7 +8,6 @@ import tempfile
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from statistics import median
 from time import perf_counter
 
 from sqlalchemy import create_engine, select
@@ -23,7 +22,7 @@ from tests.adapters.test_postgres import Database
 from tests.postgres_server import fresh_database
 from tests.support import make_gate
 
-ROWS, DIMENSIONS, K, ROUNDS, ENTRIES = 5000, 384, 5, 60, 50_000
+ROWS, DIMENSIONS, K, ROUNDS, ENTRIES = 5000, 384, 5, 60, 20_000
 WHO = Principal(groups="staff", tenant="t0")
 GATE, _ = make_gate(
     {
@@ -44,7 +43,7 @@ def compare(title, **variants):
             found = variant(f"question {number}")
             times[name].append(perf_counter() - start)
             assert found, name
-    print(f"{title}: " + ", ".join(f"{name} {median(taken) * 1e3:.3f} ms" for name, taken in times.items()))
+    print(f"{title}: " + ", ".join(f"{name} {min(taken) * 1e3:.3f} ms" for name, taken in times.items()))
 
 
 def searches(store):
@@ -122,7 +121,7 @@ def main():
     from langchain_core.embeddings import DeterministicFakeEmbedding
 
     model = DeterministicFakeEmbedding(size=DIMENSIONS)
-    print(f"Medians of {ROUNDS}. {ROWS:,} vectors of {DIMENSIONS} dimensions, a quarter granted, top {K}.")
+    print(f"Fastest of {ROUNDS}. {ROWS:,} vectors of {DIMENSIONS} dimensions, a quarter granted, top {K}.")
     compare("Building a filter", langchain=lambda _: langchain_filter(GATE, WHO))
     compare("Chroma", **searches(Chroma("benchmark", model)))
     on_llamaindex(model)

@@ -2,6 +2,7 @@
 
 import json
 from datetime import date
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import event
@@ -86,6 +87,25 @@ def test_a_move_to_another_corpus_outranks_metadata_and_is_an_event(store):
     assert (change["before"]["corpus"], change["after"]["corpus"]) == ("hr", "board")
     assert list(store.records(person="lena")) == records[2:]
     assert [revision.record for revision in store.register.history()] == [record["id"] for record in records]
+
+
+def test_an_agent_can_be_a_reader(memory):
+    memory.register.add("leave.md", readers="agent:helpdesk")
+    assert code(gate_on(memory), Principal(agent="helpdesk")) == "ALLOW"
+    assert code(gate_on(memory), Principal(groups="helpdesk")) == "STOP.PERMISSION_MISSING"
+
+
+@pytest.mark.parametrize(
+    "values", [{"status": "withdrawn"}, {"readers": "board"}, {"corpus": "board"}, {"valid_until": "2001"}]
+)
+def test_context_is_held_to_the_register_too(memory, values):
+    passages = [{"id": "term", "text": "Leave is paid.", "metadata": {"source": "glossary", "corpus": "hr"}}]
+    glossary = SimpleNamespace(version="1", provide=lambda query, evidence: passages)
+    gate = gate_on(memory, BY_CORPUS, context={"glossary": glossary})
+    memory.register.declare("board")
+    assert len(gate.check(QUERY, [doc(corpus="hr")], principal=ANA).context) == 1
+    memory.register.add("glossary", **values)
+    assert gate.check(QUERY, [doc(corpus="hr")], principal=ANA).context == ()
 
 
 def test_a_policy_can_require_registration(memory):

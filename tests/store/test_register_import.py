@@ -67,7 +67,7 @@ def test_the_date_order_comes_from_the_option_or_the_policy(register):
 
 def test_a_blank_cell_keeps_its_value_and_a_repeat_changes_nothing(register, memory):
     register.add("a", readers="hr", status="draft")
-    path = write("r.csv", "source,status,readers\na,approved,\n")
+    path = write("r.csv", "source,status,readers,notes\na,approved,,Signed off\n")
     assert len(register.import_from(path, dry_run=True).changes) == 1
     assert register.entries()["a"].status == "draft"
     register.import_from(path)

@@ -25,15 +25,11 @@ def fields_of(policy: Policy) -> dict[str, str]:
 
 def limits_of(gate: Gate, principal: Principal | None, purpose: str) -> list[Limit]:
     reach = gate.reach(principal, purpose)
-    policy = gate.policy
-    served = purpose not in policy.refused_purposes and (
-        policy.purposes is None or purpose in policy.purposes
-    )
     tenants = {reach.tenant, principal.tenant} if principal and principal.tenant and reach.tenant else set()
-    held = {"corpus": reach.corpora, "tenant": tenants} if reach.granted and served else {}
+    held = {"corpus": reach.corpora, "tenant": tenants} if reach.granted else {}
     return [
         Limit(rule, field, sorted({spelt for name in held.get(rule, ()) for spelt in _spellings(name)}))
-        for rule, field in fields_of(policy).items()
+        for rule, field in fields_of(gate.policy).items()
     ]
 
 

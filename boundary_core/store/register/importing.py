@@ -19,6 +19,7 @@ from boundary_core.store.register.tables import FIELDS
 from boundary_core.store.register.values import WITHDRAWN, RegisterError, accepted_statuses, read_values
 from boundary_core.stored import Entry
 
+_FOR_PEOPLE = ("title", "owner", "notes", "remarks", "comments")  # columns that are passed over
 _OVERRIDE = "If it is a new source, import with --new."
 
 
@@ -104,10 +105,12 @@ class Proposal:
 
 
 def _rows(path: Path, prefix: str | None) -> Iterable[tuple[str, dict[str, object]]]:
-    for line, cells in read_table(path, ["source"], FIELDS):
+    for line, cells in read_table(path, ["source"], FIELDS + _FOR_PEOPLE):
         # An export writes None or NaN in an empty cell. As a status or readers, they must not pass for blank.
         kept = {
-            name: cell for name, cell in cells.items() if name in ("status", "readers") or not is_null(cell)
+            name: cell
+            for name, cell in cells.items()
+            if name in FIELDS and (name in ("status", "readers") or not is_null(cell))
         }
         source = kept.get("source", "")
         yield f"{path}, line {line}", {**kept, "source": source and joinable(prefix or "") + source}
