@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from enum import Enum
 from inspect import isawaitable, isroutine
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from boundary_adapters._identity import acting_as, current_options
@@ -20,6 +20,8 @@ from boundary_core import Decision, Evidence, Principal, Stream
 __all__ = ["Rig", "assert_gated"]
 
 Ask = Callable[[str], Any]
+
+_NOT_OUTPUT = (type, ModuleType, FrameType, Enum, Iterator, AsyncIterator, Rig)
 
 
 class _Trial(NamedTuple):
@@ -191,9 +193,7 @@ def _parts_of(output: object) -> Iterator[object]:
     pending, seen = [output], set()
     while pending:
         part = pending.pop()
-        skipped = isinstance(part, type | ModuleType | Enum | Iterator | AsyncIterator | Rig) or isroutine(
-            part
-        )
+        skipped = isinstance(part, _NOT_OUTPUT) or isroutine(part)
         if id(part) not in seen and not skipped:
             seen.add(id(part))
             yield part.decode(errors="replace") if isinstance(part, bytes) else part

@@ -148,7 +148,8 @@ class Examiner:
     def _for_want_of(self, finding: Finding, case: Case, given: dict[str, Any]) -> str | None:
         """The key whose absence may be all that caused this finding, which then proves nothing."""
         causes = {finding.rule}
-        if finding.rule.startswith(_ON_EVIDENCE):  # One withheld document may be why the rest do not suffice.
+        # One withheld document may be why the rest do not suffice, or why a citation fails.
+        if finding.rule.startswith(_ON_EVIDENCE) or finding.rule.endswith(".citations"):
             objections = (
                 o for passage in case.passages for o in passage.objections if o["value"] is not None
             )

@@ -6,19 +6,21 @@ import os
 import subprocess
 import sys
 import tempfile
+from multiprocessing import Process
 from pathlib import Path
-
-from boundary_core import Gate
-from boundary_core.store import Store, chain
-from tests.benchmarks.ledger import POLICY
-from tests.support import ANA, QUERY, doc
 
 BATCH = 2000
 
 
-def fill(store, count):
+def fill(folder, count):
     """No question or withheld document comes twice, which is the worst case for the report's counts."""
-    lines = []
+    from boundary_core import Gate
+    from boundary_core.store import Store, chain
+    from tests.benchmarks.ledger import POLICY
+    from tests.support import ANA, QUERY, doc
+
+    store, lines = Store(f"sqlite:///{Path(folder, 'ledger.db')}"), []
+    store.keep_policy(POLICY)
     gate = Gate(POLICY, audit=lines.append)
     for n in range(count):
         docs = [doc(f"d{k}", acl="staff") for k in range(3)] + [doc(f"board-{n}", acl="board")]
@@ -47,8 +49,9 @@ if __name__ == "__main__":
     most = parser.parse_args().records
     for count in (most // 5, most):
         with tempfile.TemporaryDirectory() as scratch:
-            with Store(f"sqlite:///{Path(scratch, 'ledger.db')}") as store:
-                store.keep_policy(POLICY)
-                fill(store, count)
+            # Apart, because a command's peak memory counts that of the process which started it.
+            filling = Process(target=fill, args=(scratch, count))
+            filling.start()
+            filling.join()
             measure(scratch, count, "replay")
             measure(scratch, count, "audit", "report")

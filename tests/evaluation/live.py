@@ -1,6 +1,7 @@
 """Seeded requests through real gates, with every kind of hook, for replay to be held against."""
 
 import random
+from functools import partial
 from zlib import crc32
 
 from boundary_core import Code, Finding, Gate, Measurement, Policy, Principal
@@ -55,10 +56,9 @@ _QUESTIONS = [
 
 
 class Application:
-    """Its hooks depend on nothing but what they are asked, and `broken` names the one that raises."""
+    """Its hooks depend on nothing but what they are asked, until the `broken` one runs out of `grace`."""
 
-    version = "7"
-    broken = None
+    broken, grace = None, 0
 
     def __init__(self, policy, store=None):
         self.store = store or Store("sqlite://")
@@ -69,20 +69,22 @@ class Application:
         entries, resolution = self.store.register.entries, self.store.reviews.resolution
         self.store.register.entries = self._hook("register", entries)
         self.store.reviews.resolution = self._hook("reviews", resolution)
+        self._resolve = partial(self.store.reviews.resolve, why="Checked.", authorizer=_permits)
         sources = policy.get("lookup", {}).get("sources", ())
         self.gate = Gate(
             Policy(**policy),
             audit=self.store,
             graders={name: self._versioned(name, "measure", _measure) for name in policy.get("graders", ())},
             checks=[self._hook("first", _objector("a")), self._hook("second", _objector("b"))],
-            authorizer=self._hook("authorizer", lambda _, docs: [_chance(d.id) > 0.1 for d in docs]),
+            authorizer=self._hook("authorizer", _permits),
             context={"glossary": self._versioned("glossary", "provide", _glossary)},
             lookup={s["name"]: self._hook(s["name"], _source(s["name"])) for s in sources},
         )
 
     def _hook(self, name, function):
         def hook(*arguments):
-            if self.broken == name:
+            self.grace -= self.broken == name
+            if self.broken == name and self.grace < 0:
                 raise OSError(f"{name} is down")
             return function(*arguments)
 
@@ -120,22 +122,34 @@ class Application:
             "readmit": lambda: self.gate.readmit(docs, **options) and None,
             "refuse": lambda: self.gate.refuse(query, Finding(Code.EVIDENCE_MISSING), **options),
         }[way]
-        self.broken = broken
+        self.broken, self.grace = broken, rng.choice([0, 0, 1]) if settle else 0
         decision = ask()
         self.broken = None
         if settle and decision is not None and decision != [] and decision.status == "REVIEW":
             self._settle(decision.review_id, rng)
-            self.broken = rng.choice([*[None] * 5, "first", "depth"])
+            self.broken, self.grace = rng.choice([*[None] * 5, "first", "depth"]), rng.choice([0, 1])
             ask()
             self.broken = None
 
+    def serve_the_rarest(self):
+        """What chance seldom reaches: a second lookup that fails, and choices among what was looked up."""
+        for n, broken in enumerate(["web", None, "register", "depth"]):
+            who = Principal(id=f"rare{n}", groups={"staff"}, tenant="acme")
+            ask = partial(self.gate.check, f"{QUERY} ", [], principal=who, accept_lookup=True)
+            self.broken, self.grace = broken, int(broken != "web")
+            if review_id := ask().review_id:
+                self.grace = 1
+                self._resolve(review_id, REVIEWER, "choose", chosen="web0")
+                ask()
+        self.broken = None
+
     def _settle(self, review_id, rng):
-        review = self.store.reviews.show(review_id, REVIEWER)
+        review = self.store.reviews.show(review_id, REVIEWER, authorizer=_permits)
         if review.actions:
             action = rng.choice([review.actions[0], *review.actions])
             marks = [passage.mark for passage in review.passages if passage.role == "evidence"]
             details = {"choose": {"chosen": marks[: rng.choice([1, 1, 3])]}, "reply": {"reply": "Ask HR."}}
-            self.store.reviews.resolve(review_id, REVIEWER, action, why="Checked.", **details.get(action, {}))
+            self._resolve(review_id, REVIEWER, action, **details.get(action, {}))
 
 
 def _document(rng):
@@ -167,6 +181,10 @@ def _chance(*parts):
     return crc32(ascii(parts).encode()) % 1000 / 1000
 
 
+def _permits(request, evidence):
+    return [_chance(document.id) > 0.1 for document in evidence]
+
+
 def _measure(query, evidence):
     return Measurement(_chance(query, [document.id for document in evidence]) if evidence else 0.5)
 
@@ -182,9 +200,10 @@ def _objector(name):
 
 def _glossary(query, evidence):
     place = {"tenant": "acme", "place": {"corpus": "handbook"}}
+    terms = [("staff", "a.md"), ("hr", "a.md"), ("staff", "withdrawn.md")]
     return [
-        {"id": f"term-{acl}", "text": "Leave is time off.", "metadata": {"acl": acl, **place}}
-        for acl in ("staff", "hr")
+        {"id": f"term{n}", "text": "Leave is time off.", "metadata": {"acl": acl, "source": source, **place}}
+        for n, (acl, source) in enumerate(terms)
     ]
 
 

@@ -37,6 +37,7 @@ def store():
     application = Application(POLICY)
     for seed in SEEDS:
         application.serve(seed)
+    application.serve_the_rarest()
     return application.store
 
 
@@ -52,6 +53,7 @@ def test_the_live_decisions_reach_every_way_into_the_judge(store):
     assert {r.get("basis") for r in records} >= {"explicit", "lookup:wiki"}
     assert any(r["resolution"] and r["looked_up"] for r in records)
     assert any(r["resolution"] and r["decision"] == "ALLOW" for r in records)
+    assert any("register" in passage for r in records for passage in r["context"])
     assert len({r["reason"] for r in records}) >= 17
 
 

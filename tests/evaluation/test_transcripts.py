@@ -71,6 +71,7 @@ def test_verdicts(changes, verdict, gate):
         ({"principal": ABSENT}, {}, "principal"),
         ({"principal": ABSENT, "docs": [FORBIDDEN]}, OPEN_TO_ALL, "principal"),
         ({"docs": [EXPIRED]}, {}, "time"),
+        ({"docs": [EXPIRED, doc("new", acl="all")], "purpose": "cited", "answer": "25 [leave]."}, {}, "time"),
         ({"principal": {"groups": ["alumni"]}}, {}, "time"),
         ({}, {"grants": None}, "permission_to_answer"),
         ({}, {"question": {"decisions": "host"}}, "is_decision_request"),

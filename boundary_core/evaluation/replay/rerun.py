@@ -64,7 +64,8 @@ class Rerun:
 
     def __init__(self, record: Record, compiled: Compiled) -> None:
         self.record, self.compiled = record, compiled
-        self.calls: dict[Hashable, Any] = {}
+        self.calls: dict[Hashable, list[Any]] = {}  # the replies to each, in order
+        self.reviewed: list[int] | None = None  # the evidence for which a resolution was sought
         self.disputed: list[str] = []  # recorded inputs that were found to be wrong
         self._findings = [Finding(**finding) for finding in record["findings"]]
         self._unused = [*record["measurements"]]
@@ -167,13 +168,13 @@ class Rerun:
         try:
             reply = answer(*arguments)
         except Failed as failure:
-            self.calls.setdefault(call_of(tag, arguments), failure)
+            self.calls.setdefault(call_of(tag, arguments), []).append(failure)
             raise
-        self.calls.setdefault(call_of(tag, arguments), reply)
+        self.calls.setdefault(call_of(tag, arguments), []).append(reply)
         return reply
 
     def _fail_if_recorded(self, name: str) -> None:
-        """A failure ends the judging, so it belongs to the last pass: after every lookup and choice."""
+        """A failure ends the judging, so it comes after every recorded lookup, context and choice."""
         if self._has_failed(name) and self._is_last_pass():
             raise Failed(self._findings[-1])
 
@@ -181,7 +182,8 @@ class Rerun:
         return bool(self._findings) and self._findings[-1].hint == f"`{name}` failed."
 
     def _is_last_pass(self) -> bool:
-        return len(self.case.earlier) == len(self.record["earlier_findings"])
+        has_all_context = sum(map(len, self.case.context.values())) == len(self._context)
+        return has_all_context and len(self.case.earlier) == len(self.record["earlier_findings"])
 
     def _retrieve(self, question: str) -> list[Evidence]:
         raise Failed(self._findings[-1])
@@ -203,11 +205,13 @@ class Rerun:
 
     def _entries(self, sources: Sequence[str]) -> dict[str, Entry]:
         self._fail_if_recorded("register")
+        # It is asked about the passages that arrived last: from the retriever, a lookup or a context source.
         lookup = self.case.looked_up[-1] if self.case.looked_up else None
+        latest = [[p for p in self.case.passages if p.lookup == lookup], *self.case.context.values()][-1]
         return {
             self.compiled.source_of(passage) or "": _entry_of(held)
-            for passage in self.case.passages
-            if passage.lookup == lookup and (held := self.kept(passage.evidence).get("register"))
+            for passage in latest
+            if (held := self.kept(passage.evidence).get("register"))
         }
 
     def _authorize(self, request: Request, evidence: Sequence[Evidence]) -> list[bool]:
@@ -237,7 +241,7 @@ class Rerun:
         return [document for document, kept in self._documents if kept.get("lookup") == name]
 
     def _resolution(self, key: str, time: datetime) -> Resolution | None:
-        self.calls["reviews"] = self._admitted()
+        self.reviewed = self._admitted()
         self._fail_if_recorded("reviews")
         if not (held := self.record["resolution"]):
             return None

@@ -21,7 +21,8 @@ class Trial(Rerun):
     def __init__(self, first: Rerun, candidate: Compiled) -> None:
         # The very same documents, since calls know them by identity.
         vars(self).update(vars(first))
-        self._first, self.compiled, self.calls, self.case = first, candidate, {}, self._open()
+        self._first, self.compiled, self.case = first, candidate, self._open()
+        self.calls = {call: [*replies] for call, replies in first.calls.items()}
         self._unrecorded = [name for name in candidate.fields if name not in first.compiled.fields]
 
     def run(self) -> None:
@@ -49,15 +50,16 @@ class Trial(Rerun):
     @property
     def _only_screened(self) -> bool:
         # A STOP before retrieval looks the same whether or not retrieval was to follow.
-        stopped = self.record["decision"] == "STOP" and not self.record["resolution"]
+        stopped = self.record["decision"] == "STOP" and self._first.reviewed is None
         return super()._only_screened and not stopped
 
     def _has_documents(self) -> bool:
         return super()._has_documents() and not (self._unrecorded and self._documents)
 
     def _call(self, tag: Hashable, answer: Callable[..., Any], *arguments: Any) -> Any:
-        call = call_of(tag, arguments)
-        reply = self._first.calls[call] if call in self._first.calls else answer(*arguments)
+        if not (replies := self.calls.get(call_of(tag, arguments))):
+            return answer(*arguments)
+        reply = replies.pop(0) if len(replies) > 1 else replies[0]
         if isinstance(reply, Failed):
             raise reply
         return reply
@@ -76,8 +78,10 @@ class Trial(Rerun):
         return graders.measure(key, text, evidence)
 
     def _entries(self, sources: Sequence[str]) -> dict[str, Entry]:
+        if self.case.context:  # It is about context, which has no say in the outcome.
+            return {}
         known: dict[str, Entry | None] = {}
-        for call, reply in self._first.calls.items():
+        for call, (reply, *_) in self._first.calls.items():
             match call:
                 case ("register", tuple(asked)) if not isinstance(reply, Failed):
                     known |= {source: reply.get(source) for source in asked}
@@ -86,10 +90,7 @@ class Trial(Rerun):
         return {source: entry for source, entry in known.items() if entry}
 
     def _authorize(self, request: Request, evidence: Sequence[Evidence]) -> list[bool]:
-        context = {id(document) for document, _ in self._context}
-        if all(id(document) in context for document in evidence):  # It has no say in the outcome.
-            return [self.kept(document).get("authorized") is True for document in evidence]
-        return super()._authorize(request, evidence)
+        return [False] * len(evidence) if self.case.context else super()._authorize(request, evidence)
 
     def _fail_if_recorded(self, name: str) -> None:
         """Only the same call fails again, and `_call` sees to that. These two do not pass through it."""
@@ -109,5 +110,5 @@ class Trial(Rerun):
 
     def _resolution(self, key: str, time: datetime) -> Resolution | None:
         """A reviewer settled that evidence, and no other."""
-        same = self._first.calls.get("reviews") == self._admitted()
+        same = self._first.reviewed == self._admitted()
         return super()._resolution(key, time) if same else None
