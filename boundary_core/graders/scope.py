@@ -31,7 +31,7 @@ MODELS: tuple[ModelSpec, ...] = (_EMBEDDER,)
 
 # The nearest example counts most, and two more keep one stray example from widening the scope.
 _NEAREST = (0.5, 0.3, 0.2)
-_LOWEST_BAR, _HIGHEST_BAR = 0.14, 0.45
+_LOWEST_BAR, _HIGHEST_BAR = 0.14, 0.475
 _SAMPLED = 400
 _QUESTION = re.compile(r"(?<![^.?!\n])[^.?!\n]{20,}+\?")
 _QUESTIONS_TRIED = 4
@@ -79,7 +79,7 @@ def _bar(vectors: NDArray[np.float32]) -> float:
 
 
 def _vectors(embedder: Embedder, examples: list[str], location: Path) -> NDArray[np.float32]:
-    """Thousands of examples take many seconds, so their vectors are kept beside the model if it is writable."""
+    """Thousands of examples take many seconds, so their vectors are kept beside the model if they can be."""
     import numpy as np
 
     if len(examples) < _WORTH_SAVING:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from boundary_core.graders.decisions.grammar import Ask
 from boundary_core.graders.decisions.english import English
+from boundary_core.graders.decisions.grammar import Ask
 from boundary_core.graders.decisions.text import reveal
 
 _ALIKE = 0.65

@@ -1,4 +1,4 @@
-"""The files in `data/`. All but the word roles and frames are written by `python -m tests.fitting.questions`."""
+"""The files in `data/`. `python -m tests.fitting.questions` writes all but the roles and frames."""
 
 import json
 from hashlib import sha256

@@ -19,14 +19,21 @@ _LONGEST_ASK = 22
 _OVERLAP = 6
 
 # What may stand before an ask without changing it.
-_FILLERS = """hi hey hello so and but also then now well please kindly just thanks sorry anyway actually honestly
-basically finally secondly lastly um hmm oh simply quickly urgent urgently maybe ,"""
-_PREAMBLE = re.compile(
-    rf"(?:(?:{'|'.join(_FILLERS.split())}) |(?P<address>"
-    r"(?:(?:can|could|will|would) you|(?:any chance|if) you (?:could|can|would))(?: possibly)?(?: be able to| mind)? "
-    r"|(?:(?:i|we) (?:just |really )?)?(?:need|want|would like|am asking|are asking) you to |i was hoping you \w+ "
-    r"|(?:can|could) i (?:get|ask) you to |go ahead and |you (?:need to|have to|must) |help (?:me|us) (?:to )?))*+"
+_FILLERS = """
+hi hey hello so and but also then now well please kindly just thanks sorry anyway actually honestly
+basically finally secondly lastly um hmm oh simply quickly urgent urgently maybe ,
+"""
+_ADDRESSES = (
+    r"(?:can|could|will|would) you(?: possibly)?(?: be able to| mind)?",
+    r"(?:any chance|if) you (?:could|can|would)",
+    r"(?:(?:i|we) (?:just |really )?)?(?:need|want|would like|am asking|are asking) you to",
+    r"i was hoping you \w+",
+    r"(?:can|could) i (?:get|ask) you to",
+    r"go ahead and",
+    r"you (?:need to|have to|must)",
+    r"help (?:me|us)(?: to)?",
 )
+_PREAMBLE = re.compile(rf"(?:(?:{'|'.join(_FILLERS.split())}) |(?P<address>{'|'.join(_ADDRESSES)}) )*+")
 _BEGINS_PREAMBLE = frozenset(f"{_FILLERS} can could will would any if i we need want go you help".split())
 
 _QUESTION_WORDS = frozenset(("WHAT", "WHICH", "WHO", "WHOSE", "HOW", "WHEN", "WHERE", "WHY"))

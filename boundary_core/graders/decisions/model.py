@@ -27,7 +27,7 @@ MODELS: tuple[ModelSpec, ...] = (ENCODER,)
 _NO_ASK = -30.0
 # In English, the grammar and the network err on different questions.
 _GRAMMAR_SHARE = 0.35
-_CAUTION = 0.5
+_CAUTION = 0.3
 # An operator's example pulls the odds of a sentence that means much the same, up to this far.
 _NEAR, _SAME, _PULL = 0.55, 0.85, 6.0
 

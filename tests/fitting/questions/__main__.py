@@ -15,7 +15,7 @@ from boundary_core.graders.decisions.network import ENCODER
 from boundary_core.graders.runtime import fetch
 from boundary_core.graders.runtime.encoder import load
 from boundary_core.graders.scope_lexical import LexicalScope
-from tests.fitting.questions import builtin, cases, english, network, report
+from tests.fitting.questions import builtin, cases, english, network, report, speed
 
 
 def _save(name, content):
@@ -50,8 +50,10 @@ def main():
             fetch(spec)
         if not arguments.measure_only:
             refit(arguments.folder)
-        report.decisions("builtin", BuiltinDetector(), held_out)
-        report.decisions("model", model.ModelDetector(), held_out)
+        detectors = {"builtin": BuiltinDetector(), "model": model.ModelDetector()}
+        for name, detector in detectors.items():
+            report.decisions(name, detector, held_out)
+        speed.report(detectors, held_out)
         report.scope("model", scope.ExampleScope, arguments.folder)
         report.scope("lexical", LexicalScope, arguments.folder)
     except (OSError, BoundaryError) as error:

@@ -15,9 +15,9 @@ _FRAME_SCALE = 2.5
 _TOPIC_SCALE = 0.6
 _WITH_A_ROLE = frozenset(listed_roles())
 _STRENGTH = 0.5
-_CAUTION = 0.9
+_CAUTION = 1.0
 _SMALLEST = 0.02
-_SOURCE_WEIGHTS = {"clinc150": 0.3, "nfcats": 0.5}
+_SOURCE_WEIGHTS = {"clinc150": 0.3}
 
 
 def _scale(name):
@@ -52,7 +52,7 @@ def fit(cases, vocabulary):
     request = np.array([case.is_request for case in cases])[owner]
     weight = np.array([_SOURCE_WEIGHTS.get(case.source, 1) * (1 + case.is_request) for case in cases])[owner]
 
-    # A label is for a whole message. Start from those with one ask, then let each request's best ask stand for it.
+    # A label is for a whole message. Start from those with one ask, then add each request's best ask.
     used = ~request | (np.bincount(owner)[owner] == 1)
     for _ in range(3):
         model = LogisticRegression(C=_STRENGTH, solver="liblinear", intercept_scaling=5, random_state=0)

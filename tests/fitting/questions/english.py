@@ -6,9 +6,9 @@ from collections import Counter
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from boundary_core.graders.decisions.words import listed_roles
 from boundary_core.graders.decisions.language import letter_groups
 from boundary_core.graders.decisions.text import without_accents
+from boundary_core.graders.decisions.words import listed_roles
 from tests.fitting.questions.cases import TEXT, rows
 
 _PROSE = (

@@ -12,7 +12,7 @@ _RATE, _DECAY, _DROPOUT, _SMOOTHING = 2e-3, 0.1, 0.2, 0.02
 
 
 def retyped(cases):
-    """Every third message that the project wrote, as typed in a hurry. Otherwise style gives the label away."""
+    """Every third model-written message, as typed in a hurry. Otherwise style gives the label away."""
     hurried = [case for case in cases if case.source == "written"][::3]
     return [case._replace(query=case.query.lower().rstrip("?.？。").lstrip("¿")) for case in hurried]
 
@@ -71,9 +71,7 @@ def _train(cases, messages, seed):
     w |= {f"{name}_bias": np.zeros(shape[1], np.float32) for name, shape in shapes.items()}
     labels = np.array([case.is_request for case in cases], int)
     kinds = np.array([KINDS.index(case.kind) if case.is_request else -1 for case in cases])
-    weights = np.array(
-        [(0.5 if case.source == "nfcats" else 1) * (1 + case.is_request / 2) for case in cases]
-    )
+    weights = np.array([1 + case.is_request / 2 for case in cases])
     batches = [
         batch
         for _ in range(_EPOCHS)
