@@ -64,12 +64,21 @@ class Recorder:
 
     def close(self, kind: str, case: Case, span: Span, started: float) -> Steps[Decision | None]:
         """Record a case. It has a decision only if its `kind` is "decision"."""
-        decision = None
-        if kind == "decision":
-            review_id = case.resolution.review_id if case.resolution else None
-            if self._refer and (referral := self._referral(case)):
+        review_id = case.resolution.review_id if case.resolution else None
+        try:
+            if kind == "decision" and self._refer and (referral := self._referral(case)):
                 review_id = yield from self._must(self._refer, referral, span)
-            decision = decision_of(case, self._policy, review_id)
+        except (Exception, GeneratorExit):
+            raise
+        except BaseException:  # The caller has gone, but the review is opened and needs its record.
+            yield from self._record(kind, case, None, span, started)
+            raise
+        return (yield from self._record(kind, case, review_id, span, started))
+
+    def _record(
+        self, kind: str, case: Case, review_id: str | None, span: Span, started: float
+    ) -> Steps[Decision | None]:
+        decision = decision_of(case, self._policy, review_id) if kind == "decision" else None
         record = record_of(kind, case, decision, self.provenance, self._policy.audit.document_text)
         line = yield from self.write(record, span, started)
         if self._on_review and record["decision"] == "REVIEW" and not case.resolution:

@@ -1,6 +1,7 @@
 """One request while it is judged: all that was given, measured and found. The record is made from it."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,6 +14,8 @@ from boundary_core.metadata.fields import read_field
 from boundary_core.metadata.recordable import recordable
 from boundary_core.request import Request
 from boundary_core.stored import Entry, Resolution
+
+_VISIBLE = re.compile(r"[^\s\x00\xad\u200b-\u200f\u2060\ufeff]")
 
 
 class Objection(TypedDict):
@@ -52,7 +55,7 @@ def passages_of(
     passages = []
     for document in documents:
         text, metadata, score = document.text, document.metadata, document.score
-        if not text or text.isspace():
+        if not text[:1].isalnum() and not _VISIBLE.search(text):
             continue
         fields: dict[str, object] = {}
         for name in names:

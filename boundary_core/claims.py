@@ -66,11 +66,21 @@ def _roles(claims: Mapping[str, Any], client: str | None) -> frozenset[str]:
 
 
 def _agent(claims: Mapping[str, Any]) -> str | None:
-    """Return the party that acts for the subject (RFC 8693), or else the client that holds the token."""
-    for name in ("act.sub", "azp", "appid", "cid", "client_id"):
-        if agent := _text(claims, name):
-            return agent
-    return None
+    """Return the party that acts for the subject (RFC 8693), or a client that acts for itself.
+
+    The client that a person signs in through is not an agent: they would gain its grants.
+    """
+    if actor := _text(claims, "act.sub"):
+        return actor
+    client = next(filter(None, (_text(claims, name) for name in ("azp", "appid", "cid", "client_id"))), None)
+    subject = _text(claims, "sub")
+    # Entra's marks of a token with no person behind it, then Okta's.
+    alone = (
+        claims.get("idtyp") == "app"
+        or ("tid" in claims and subject == _text(claims, "oid"))
+        or subject == client
+    )
+    return client if alone else None
 
 
 def _groups_were_left_out(claims: Mapping[str, Any], groups_claim: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from types import MappingProxyType
 from typing import Any
+from uuid import UUID
 
 from boundary_core.limits import DOCUMENT_CHARACTERS
 
@@ -22,14 +23,14 @@ class Evidence:
     def __init__(
         self,
         *,
-        id: str | int | None = None,
+        id: str | int | UUID | None = None,
         text: str,
         metadata: Mapping[str, Any] | None = None,
         score: float | None = None,
     ) -> None:
         # Set directly, which takes a third of the time of a frozen dataclass's own constructor.
         own = self.__dict__
-        if type(id) is int:
+        if type(id) in (int, UUID):
             id = str(id)
         elif (id is None or id == "") and isinstance(text, str):
             # Named by content, since a position would tell the asker how many documents were withheld.

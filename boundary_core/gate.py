@@ -58,7 +58,8 @@ class Gate:
 
     STOP and REVIEW are returned, never raised. If a record cannot be written, `AuditError` is raised and
     nothing is generated or released. Wherever `docs` is taken, a function from a question to documents
-    will do: it is called only once permission and the question have passed. Any function may be async.
+    will do: it is called only once permission and the question have passed. Any function but the
+    tokenizer may be async.
 
     Args:
         policy: Fixed for the life of the gate.
@@ -117,8 +118,8 @@ class Gate:
             authorizer=optional("authorizer", authorizer),
             context=hooks.context_hooks(context or {}, timeout),
             lookup=hooks.lookup_hooks(policy, lookup or {}, timeout),
-            register=self._store and Hook("register", self._store.register.entries),
-            resolution=self._store and Hook("reviews", self._store.reviews.resolution),
+            register=Hook("register", self._store.register.entries) if self._store else None,
+            resolution=Hook("reviews", self._store.reviews.resolution) if self._store else None,
         )
         for database in filter(None, {ledger, self._store}):
             database.keep_policy(policy)

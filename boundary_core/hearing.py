@@ -1,6 +1,6 @@
 """One call of the gate, from raw input to its record. However the judging ends, one record is written."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import replace
 from datetime import UTC, datetime
 from time import perf_counter
@@ -50,12 +50,11 @@ class Hearings:
             if not case.findings:
                 yield from self._judge.readmit(case)
 
-        docs = [*docs]
         case = _open(_NO_QUESTION, options)
         case.request = replace(case.request, query="")
         yield from self._hear("readmission", case, judging)
         if case.findings:
-            return [False] * len(docs)
+            return [False] * (len(docs) if isinstance(docs, Sized) else len(documents))
         admitted = {id(passage.evidence) for passage in case.admitted}
         return [id(document) in admitted for document in documents]
 

@@ -80,11 +80,10 @@ class Judge:
 
     def readmit(self, case: Case) -> Steps[None]:
         """Steps 2, 4 and 5 with no question: may these documents still be used for this principal?"""
-        reach = self._permit(case)
+        occasion = self._occasion(case, self._permit(case), self.policy.evidence.inference)
+        _add(case.findings, self.questions.of_purpose(case.request.purpose))
         if not case.findings:
-            yield from self._admit(
-                case, case.passages, self._occasion(case, reach, self.policy.evidence.inference)
-            )
+            yield from self._admit(case, case.passages, occasion, indexed=True)
             case.admitted = [passage for passage in case.passages if not passage.objections]
 
     def _permit(self, case: Case) -> Reach:
@@ -139,9 +138,10 @@ class Judge:
         if not passages:
             case.admitted = []
             return [evidence.NOTHING_FOUND]
-        if not passages[0].lookup:  # The policy's score is on the retriever's scale.
+        indexed = not passages[0].lookup
+        if indexed:  # The policy's score is on the retriever's scale.
             self.documents.check_scores(passages, occasion)
-        yield from self._admit(case, passages, occasion)
+        yield from self._admit(case, passages, occasion, indexed)
         case.admitted = [passage for passage in passages if not passage.objections]
         if self.policy.documents.tenant or self.policy.documents.corpus:
             crossed = [o for p in passages for o in p.objections if o["code"] == Code.CORPUS_VIOLATION]
@@ -152,28 +152,17 @@ class Judge:
             return [summary(objection for passage in passages for objection in passage.objections)]
         return (yield from self._grade(case))
 
-    def _admit(self, case: Case, passages: list[Passage], occasion: Occasion) -> Steps[None]:
-        yield from self._consult_register(passages)
-        self.documents.check_access(passages, occasion)
-        self.documents.check_validity(passages, occasion)
-        yield from self._authorize(case, passages)
-
-    def _consult_register(self, passages: list[Passage]) -> Steps[None]:
+    def _admit(self, case: Case, passages: list[Passage], occasion: Occasion, indexed: bool) -> Steps[None]:
         if self.hooks.register:
             sources = [self.documents.source_of(passage) for passage in passages]
             if named := sorted({source for source in sources if source}):
                 entries = yield from ask(self.hooks.register, as_is, named)
                 for passage, source in zip(passages, sources, strict=True):
                     passage.entry = entries.get(source)
-
-    def _authorize(self, case: Case, passages: list[Passage]) -> Steps[None]:
-        if self.hooks.authorizer and (asked := [passage for passage in passages if not passage.objections]):
-            read = partial(read_permits, count=len(asked))
-            permits = yield from ask(self.hooks.authorizer, read, case.request, _evidence(asked))
-            for passage, permit in zip(asked, permits, strict=True):
-                passage.authorized = permit
-                if not permit:
-                    deny(passage, "authorizer", "it does not permit this principal")
+        self.documents.check_access(passages, occasion)
+        self.documents.check_validity(passages, occasion, indexed=indexed)
+        if self.hooks.authorizer:
+            yield from _authorize(self.hooks.authorizer, case, passages)
 
     def _grade(self, case: Case) -> Steps[list[Finding]]:
         rules, admitted = self.policy.evidence, case.admitted
@@ -222,9 +211,7 @@ class Judge:
         for name, hook in self.hooks.context.items():
             documents = yield from ask(hook, read_context, case.question, _evidence(case.admitted))
             case.context[name] = passages = passages_of(documents, self.documents.fields)
-            yield from self._consult_register(passages)
-            self.documents.check_access(passages, occasion)
-            yield from self._authorize(case, passages)
+            yield from self._admit(case, passages, occasion, indexed=False)
 
     def _conclude(self, case: Case) -> Steps[None]:
         """Step 7, and the host's own checks."""
@@ -289,6 +276,16 @@ class Judge:
 
     def _occasion(self, case: Case, reach: Reach, inferences: Iterable[str]) -> Occasion:
         return Occasion(reach, case.request.purpose, case.time.timestamp(), frozenset(inferences))
+
+
+def _authorize(authorizer: Hook, case: Case, passages: list[Passage]) -> Steps[None]:
+    if asked := [passage for passage in passages if not passage.objections]:
+        read = partial(read_permits, count=len(asked))
+        permits = yield from ask(authorizer, read, case.request, _evidence(asked))
+        for passage, permit in zip(asked, permits, strict=True):
+            passage.authorized = permit
+            if not permit:
+                deny(passage, "authorizer", "it does not permit this principal")
 
 
 def _add(findings: list[Finding], finding: Finding | None) -> None:

@@ -20,8 +20,8 @@ class Principal:
     # The identity provider left groups out, so a refusal may be for want of one that is not listed.
     groups_incomplete: bool
     # Worked out once, so that a thousand groups cost a request no more than two.
-    _names: Mapping[str, frozenset[str]] = field(repr=False, compare=False)
-    _fields: Mapping[str, Any] = field(repr=False, compare=False)
+    _names: Mapping[str, frozenset[str]] = field(init=False, repr=False, compare=False)
+    _fields: Mapping[str, Any] = field(init=False, repr=False, compare=False)
 
     def __init__(
         self,

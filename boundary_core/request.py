@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from numbers import Number
 from typing import Any, Literal, TypedDict
+from unicodedata import combining
+from uuid import UUID
 
 from boundary_core import limits
 from boundary_core.errors import suggestion
@@ -26,7 +28,7 @@ class Options(TypedDict, total=False):
     permission_to_answer: bool | None
     is_decision_request: bool | None
     adapter_suggestion: str | None
-    session_id: str | None
+    session_id: str | UUID | None
     rewrite: str | Rewriter | None  # a follow-up in standalone form, or the function that makes it
     confidence: float | None
     supervision: Supervision | None
@@ -68,7 +70,8 @@ def read_request(query: object, options: Mapping[str, Any]) -> tuple[Request, li
         faults.append(f"`query` {fault}.")
     else:
         fields["query"] = query
-    for key, value in options.items():
+    for key, given in options.items():
+        value: Any = str(given) if key == "session_id" and isinstance(given, UUID) else given
         if key not in _FORMS:
             faults.append(f"{shown(key)} is not a keyword of a request.{suggestion(key, _FORMS)}")
         elif value is not None or key == "purpose":
@@ -85,6 +88,9 @@ def question_fault(query: object) -> str | None:
         return f"must be text, not {type(query).__name__}"
     if len(query) > limits.QUESTION_CHARACTERS:
         return f"is longer than {limits.QUESTION_CHARACTERS:,} characters"
+    # Normalising a long run of accents takes quadratic time.
+    if not query.isascii() and b"\1" * limits.COMBINING_MARKS in bytes(map(bool, map(combining, query))):
+        return f"stacks {limits.COMBINING_MARKS} accents or more on one letter"
     return "is blank" if not query or query.isspace() else None
 
 
@@ -123,7 +129,7 @@ _FORMS: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 _DOCUMENT_KEYS = frozenset(("id", "text", "metadata", "score"))
-_SCALARS = frozenset((str, int, float, bool, type(None), date, datetime))
+_SCALARS = frozenset((int, float, bool, type(None), date, datetime))
 _LISTS = (list, tuple, set, frozenset)
 # The common type comes first, as an abstract one is slow to test.
 _MAPPINGS = (dict, Mapping)
@@ -181,15 +187,15 @@ def _read_document(given: Any) -> Evidence:
 def _spend(values: Collection[Any], room: int, depth: int) -> int:
     """Count metadata values against `room`. The depth limit also ends a cycle."""
     room -= len(values)
-    if room < 0:
-        raise Malformed(f"`metadata` holds more than {limits.METADATA_VALUES:,} values")
     if depth > limits.METADATA_DEPTH:
         raise Malformed(f"`metadata` is nested more than {limits.METADATA_DEPTH} deep")
-    for value in values:
-        if type(value) in _SCALARS:
-            continue
-        if isinstance(value, _LISTS):
+    for value in values if room >= 0 else ():
+        if type(value) is str:
+            room -= len(value) // limits.CHARACTERS_IN_A_VALUE
+        elif isinstance(value, _LISTS):
             room = _spend(value, room, depth + 1)
-        elif isinstance(value, _MAPPINGS):
+        elif type(value) not in _SCALARS and isinstance(value, _MAPPINGS):
             room = _spend(value.values(), room, depth + 1)
+    if room < 0:
+        raise Malformed(f"`metadata` holds more than {limits.METADATA_VALUES:,} values")
     return room

@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Awaitable, Callable, Generator, Iterator
 from contextvars import copy_context
 from functools import cache
 from inspect import isawaitable, iscoroutinefunction
+from itertools import islice
 from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from boundary_core import limits
 
 if TYPE_CHECKING:  # asyncio is imported where it is used: sync programs would wait for it at start-up.
     from asyncio import AbstractEventLoop
@@ -30,6 +33,7 @@ class Hook(NamedTuple):
     version: str = ""
     timeout: float | None = None
     instant: bool = False  # not worth a thread, even on an event loop
+    streams: bool = False  # its iterator is read piece by piece, and not as part of the call
     must_finish: bool = False  # goes on when its caller is cancelled
 
 
@@ -106,6 +110,8 @@ async def _acall(hook: Hook, arguments: tuple[Any, ...]) -> Any:
         task.cancel()
     if not task.done() or monotonic() > deadline:
         raise Late(hook)
+    if task.cancelled():  # from within the hook. The caller was not, and is owed a decision.
+        raise RuntimeError(f"{hook.name} was cancelled")
     return task.result()
 
 
@@ -123,7 +129,10 @@ async def _unblocked(hook: Hook, arguments: tuple[Any, ...]) -> Any:
 
 def _invoke(hook: Hook, arguments: tuple[Any, ...]) -> Any:
     try:
-        return hook.function(*arguments)
+        answer = hook.function(*arguments)
+        # A generator's body has not run yet. It belongs within the time limit, and off the event loop.
+        lazy = isinstance(answer, Iterator) and not hook.streams and not isawaitable(answer)
+        return [*islice(answer, limits.DOCUMENTS + 1)] if lazy else answer
     except StopIteration as error:  # An asyncio future cannot carry this one, and would never finish.
         raise RuntimeError(f"{hook.name} raised StopIteration") from error
 

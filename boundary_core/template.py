@@ -55,7 +55,13 @@ def of_unfilled(
 
 def _written(values: Sequence[object]) -> set[str]:
     return {
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+        _as_text(value)
         for value in values
         if not is_blank(value) and not (isinstance(value, dict) and UNREADABLE in value)
     }
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, float):  # Stores turn 25 into 25.0.
+        return repr(value).removesuffix(".0")
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)

@@ -93,7 +93,7 @@ class DocumentRules:
         return f"inferable:{','.join(sorted(rules))}" if rules else "explicit"
 
     def check_access(self, passages: Sequence[Passage], occasion: Occasion) -> None:
-        """Tenant, corpus, readers and the register: the rules that context is held to as well."""
+        """Tenant, corpus, readers, and what the register holds."""
         section, reach = self._section, occasion.reach
         if section.tenant:
             tenants = frozenset([reach.tenant]) if reach.tenant else None
@@ -111,7 +111,8 @@ class DocumentRules:
                 if value is not None and (problem := _problem(rule.test, value, occasion)):
                     _withhold(passage, rule.code, rule.name, rule.field, value, problem)
 
-    def check_validity(self, passages: Sequence[Passage], occasion: Occasion) -> None:
+    def check_validity(self, passages: Sequence[Passage], occasion: Occasion, *, indexed: bool) -> None:
+        """Context and lookups are not `indexed`. They are held only to the fields that they have."""
         for name, code, field, test, optional, outranked_by, is_absent in self._rules:
             for passage in passages:
                 value = passage.fields.get(field)
@@ -120,12 +121,12 @@ class DocumentRules:
                         continue
                     if name == "documents.grade" and entry.status in self._grades:
                         value = entry.status
-                if (optional or passage.lookup) and is_absent(value):
+                if (optional or not indexed) and is_absent(value):
                     continue
                 if problem := _problem(test, value, occasion):
                     _withhold(passage, code, name, field, value, problem)
-        for passage in passages if self._must_be_registered else ():
-            if not (passage.entry or passage.lookup) and (source := self.source_of(passage)):
+        for passage in passages if self._must_be_registered and indexed else ():
+            if not passage.entry and (source := self.source_of(passage)):
                 field = self._section.source.field
                 _withhold(passage, _INVALID, "register.required", field, source, "is not registered")
         if self._section.version:

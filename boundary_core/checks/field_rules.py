@@ -1,6 +1,7 @@
 """Step 5, field by field: each rule of the `documents` section as a test of one value."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from boundary_core.checks.permission import Reach
@@ -14,6 +15,9 @@ from boundary_core.policy import Policy
 from boundary_core.policy.documents import FieldRule, Grade
 from boundary_core.policy.grading import Bounds
 from boundary_core.reasons import Code
+
+_SETTLED = ("approved", "final")
+_CENTURY = 36_525 * DAY
 
 
 class Occasion(NamedTuple):
@@ -88,9 +92,6 @@ def register_rules(policy: Policy) -> Iterator[Rule]:
         ("basis", Code.EVIDENCE_INSUFFICIENT, _known),
     ]
     return (Rule("register", code, field, test) for field, code, test in tests)
-
-
-_SETTLED = ("approved", "final")
 
 
 def score_test(bounds: Bounds) -> Test:
@@ -175,10 +176,11 @@ def _graded(grade: Grade, policy: Policy) -> Test:
 
 
 def _current(value: object, occasion: Occasion) -> str | None:
-    try:
-        return "marks the document as superseded" if read_bool(value) else None
-    except Unreadable:
-        return "names a successor"
+    # Not read_bool, which would take revision F for false.
+    with suppress(Unreadable):
+        if read_word(value) in ("false", "no", "n", "0"):
+            return None
+    return "marks the document as superseded"
 
 
 def _trusted(sources: Iterable[str]) -> Test:
@@ -215,6 +217,7 @@ def _unexpired(order: DateOrder | None) -> Test:
 def _fresh(days: int, order: DateOrder | None) -> Test:
     # A bare month or year counts from its first day, since the document may be that old.
     def holds(period: Period, now: float) -> bool:
-        return now - min(period.end, period.start + DAY) <= days * DAY
+        # A date such as 9999-12-31 stands for "unknown".
+        return -_CENTURY < now - min(period.end, period.start + DAY) <= days * DAY
 
-    return _dated(holds, f"is more than {days} days ago", order)
+    return _dated(holds, f"is not within the last {days} days", order)

@@ -80,7 +80,7 @@ def diagnose(
     for passage in passages:
         reader = reach if principal else _likeliest_reader(policy, passage, replace(reach, corpora=granted))
         rules.check_access([passage], occasion._replace(reach=reader))
-    rules.check_validity(passages, occasion)
+    rules.check_validity(passages, occasion, indexed=True)
     if scored:
         rules.check_scores(passages, occasion)
     if not principal:

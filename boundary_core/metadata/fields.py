@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from boundary_core.metadata.errors import Unreadable
+from boundary_core.metadata.recordable import UNREADABLE
 from boundary_core.metadata.stored import plain, unflatten
 
 # What programs write for null. A person's "n/a" or "tbd" is left out: it may stand for a value not yet known.
@@ -19,12 +20,15 @@ def read_field(metadata: Mapping[str, Any], name: str) -> object:
     """Return the value at this exact key, or else at this dotted path. None means absent or null."""
     if name in metadata:
         return metadata[name]
-    dot = len(name)
+    dot, unread = len(name), None
     while (dot := name.rfind(".", 0, dot)) >= 0:  # Keys may hold dots, so the longest is tried first.
-        inner = _as_mapping(metadata.get(name[:dot]))
+        parent = metadata.get(name[:dot])
+        inner = _as_mapping(parent)
         if inner and (value := read_field(inner, name[dot + 1 :])) is not None:
             return value
-    return None
+        if inner is None and not is_blank(parent):  # The field may well be in there, so it is not absent.
+            unread = {UNREADABLE: type(parent).__name__}
+    return unread
 
 
 def field_names(metadata: Mapping[str, Any]) -> Iterator[str]:

@@ -30,6 +30,7 @@ _NUMBERED = re.compile(
 )
 _STAGE_FIRST = re.compile(r"(draft|final)(?:[ _-]+v?(\d+(?:\.\d+)*))?", re.ASCII)
 _LETTERS = re.compile(r"([ab]?[a-z])(?:[.-]?(\d+))?", re.ASCII)
+_NOTED = re.compile(r"(\S+) (?:\([^()]*\)|- \D+)")  # "2.0 (approved)"
 _DIGITS_OF_A_DATE = re.compile(r"\d{8}|\d{10}(?:\.\d+)?|\d{12,14}|\d\d?\.\d\d?\.(?:19|20)\d\d", re.ASCII)
 
 
@@ -86,6 +87,8 @@ def _version(original: str, order: DateOrder | None) -> Version:
         return Version("letter", (len(match[1]), *map(ord, match[1])), step=_numbers(match[2]))
     if dated := _dated(text, order):
         return dated
+    if noted := _NOTED.fullmatch(text):
+        return _version(noted[1], order)
     raise Unreadable("is not a version")
 
 

@@ -86,7 +86,7 @@ class Documents(Section):
     preset: Name | None = None
     """A loader's field names. The keys beside it override them."""
     without: Names = ()
-    """Rules of the preset to leave out."""
+    """Rules of the preset to leave out. `score` is its field for `evidence.score`."""
     date_order: Literal["day_first", "month_first"] | None = None
     """Settles dates such as 03/04/2027."""
     readers: Readers | None = None
@@ -135,7 +135,8 @@ class Documents(Section):
 
     @model_validator(mode="after")
     def _drops_only_preset_rules(self) -> Self:
-        offered = PRESETS[self.preset].documents if self.preset else {}
+        preset = PRESETS.get(self.preset or "")
+        offered = [*preset.documents, preset.score_field and "score"] if preset else []
         for key in self.without:
             if key not in offered:
                 raise ValueError(f"`without` lists {key!r}, which no selected preset sets")

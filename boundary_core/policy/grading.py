@@ -82,6 +82,9 @@ class Bounds(Section):
                 raise ValueError(f"{bound!r} is neither a number nor one of {', '.join(self.words)}")
         if len({type(bound) for bound in bounds}) > 1:
             raise ValueError("cannot mix a word with a number")
+        ranks = [self.words.index(bound) if isinstance(bound, str) else bound for bound in bounds]
+        if ranks != sorted(ranks):
+            raise ValueError("`at_least` must not be above `at_most`")
         return self
 
 

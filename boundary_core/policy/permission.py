@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
+from boundary_core.metadata.dates import read_date
 from boundary_core.policy.base import Count, Fraction, Moment, Name, Names, Section
 
 
@@ -48,6 +49,12 @@ class Grant(Section):
     """The last day, to its end in UTC, or the last moment."""
     revoked: StrictBool = False
     """Ends the grant now. Its holders are told that it has lapsed."""
+
+    @model_validator(mode="after")
+    def _starts_before_it_ends(self) -> Self:
+        if self.starts and self.until and read_date(self.starts)[0].start >= read_date(self.until)[0].end:
+            raise ValueError("`from` must be before `until`")
+        return self
 
 
 class Purpose(Section):

@@ -78,7 +78,14 @@ class Policy(Section):
 
     def to_dict(self) -> dict[str, Any]:
         """The policy as JSON values that need no other file: `Policy(**policy.to_dict())` is its equal."""
-        return self.model_dump(mode="json", exclude_defaults=True)
+        sections = self.model_dump(mode="json", exclude_defaults=True)
+        if self.documents.preset:
+            # An override that equals the default must be written too, or the preset would undo it.
+            whole = self.documents.model_dump(mode="json", exclude_none=True)
+            sections["documents"] |= {
+                key: whole[key] for key in PRESETS[self.documents.preset].documents if key in whole
+            }
+        return sections
 
     @property
     def digest(self) -> str:
@@ -89,8 +96,13 @@ class Policy(Section):
     @classmethod
     def _take_score_field_from_preset(cls, given: Any) -> Any:
         match given:
-            case {"documents": {"preset": str(name)}, "evidence": {"score": dict(score)} as evidence}:
-                if name in PRESETS and (field := PRESETS[name].score_field):
+            case {
+                "documents": {"preset": str(name)} as rules,
+                "evidence": {"score": dict(score)} as evidence,
+            }:
+                without = rules.get("without")
+                dropped = isinstance(without, list | tuple) and "score" in without
+                if name in PRESETS and not dropped and (field := PRESETS[name].score_field):
                     return {**given, "evidence": {**evidence, "score": {"field": field} | score}}
         return given
 

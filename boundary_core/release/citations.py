@@ -9,7 +9,6 @@ from boundary_core.evidence import Admitted
 from boundary_core.findings import Finding, shown, told
 from boundary_core.reasons import Code
 
-_BRACKETED = re.compile(r"[\[【]([^\[\]【】]*+)[\]】]")
 _NOT_CITATIONS = frozenset(("", "...", "…", "sic", "x"))
 
 
@@ -24,7 +23,7 @@ def of_citations(text: str, admitted: Admitted, required: str, rule: str) -> Ite
         if re.search(r"[\[\]【】]", name) and f"[{name}]" in text:
             cited.add(name)
             text = text.replace(f"[{name}]", "")
-    for group in _BRACKETED.findall(text):
+    for group in _bracketed(text):
         cited.update([group] if group in known else map(str.strip, re.split("[,;]", group)))
     if unknown := sorted(cited - known - _NOT_CITATIONS):
         hint = "The output cites a document that was not admitted"
@@ -32,6 +31,18 @@ def of_citations(text: str, admitted: Admitted, required: str, rule: str) -> Ite
     for kind, ids in kinds.items():
         if required in (kind, "both") and cited.isdisjoint(ids):
             yield told(Code.OUTPUT_WITHHELD, rule, f"The output must cite its {kind} as [id], and does not.")
+
+
+def _bracketed(text: str) -> Iterator[str]:
+    """Each stretch of text that lies within brackets, however they nest."""
+    depth = 0
+    for part in re.split(r"([\[\]【】])", text):
+        if part in ("[", "【"):
+            depth += 1
+        elif part in ("]", "】"):
+            depth = max(depth - 1, 0)
+        elif depth:
+            yield part
 
 
 def _strings(value: object) -> Iterator[str]:

@@ -2,8 +2,10 @@
 
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -82,7 +84,7 @@ class Generation:
         marker = f"{lookup.marker} " if lookup and case.looked_up else ""
         hold = not streaming or bool(envelope.checks or purpose.citations)
         self._output = Output(purpose, envelope.tokenizer, marker, hold)
-        self._source: Any = None  # the generator's stream, while it is open
+        self._source: _Reader | None = None  # the generator's stream, while it is open
         self._structured: object = None
         self._started = False
         self.result = Result(decision)
@@ -121,13 +123,14 @@ class Generation:
     def _next_piece(self) -> Steps[Any]:
         if not self._started:
             self._started = True
-            reply = yield Hook("generate", self._generate), (self._case.request.query, self._admitted)
+            generate = Hook("generate", self._generate, streams=True)
+            reply = yield generate, (self._case.request.query, self._admitted)
             if not isinstance(reply, Iterator | AsyncIterator):
                 return reply if isinstance(reply, str) else self._as_text(reply)
-            self._source = reply
+            self._source = _reader(reply)
         if self._source is None:
             return _END
-        piece = yield _ANEXT if isinstance(self._source, AsyncIterator) else _NEXT, (self._source, _END)
+        piece = yield self._source.next, ()
         if not isinstance(piece, str) and piece is not _END:
             raise Withheld(f"A stream must yield text, not {type(piece).__name__}.")
         return piece
@@ -156,7 +159,7 @@ class Generation:
         source, self._source = self._source, None
         if source is not None:
             try:
-                yield _ACLOSE if isinstance(source, AsyncIterator) else _CLOSE, (source,)
+                yield source.close, ()
             except Exception:
                 log.exception("The generator's stream could not be closed.")
 
@@ -211,19 +214,25 @@ class Generation:
             self.result = Result(decision, answer, Provenance(**sources, cut=outcome == "cut"))
 
 
-async def _anext(source: AsyncIterator[str], default: object) -> object:
-    return await anext(source, default)
+class _Reader(NamedTuple):
+    next: Hook
+    close: Hook
 
 
-async def _aclose(source: object) -> None:
-    if hasattr(source, "aclose"):
-        await source.aclose()
+def _reader(source: Any) -> _Reader:
+    if isinstance(source, AsyncIterator):
 
+        async def next_piece() -> object:
+            return await anext(source, _END)
 
-def _close(source: object) -> None:
-    if hasattr(source, "close"):
-        source.close()
+        async def close() -> None:
+            if hasattr(source, "aclose"):
+                await source.aclose()
 
-
-_NEXT, _ANEXT = Hook("generate", next), Hook("generate", _anext)
-_CLOSE, _ACLOSE = Hook("generate", _close), Hook("generate", _aclose, must_finish=True)
+        return _Reader(Hook("generate", next_piece), Hook("generate", close, must_finish=True))
+    # One context for all its pieces, whichever threads make them.
+    within = copy_context().run
+    return _Reader(
+        Hook("generate", partial(within, next, source, _END), streams=True),
+        Hook("generate", partial(within, getattr(source, "close", lambda: None))),
+    )

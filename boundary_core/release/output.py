@@ -7,11 +7,11 @@ from collections.abc import Callable, Sized
 from boundary_core import limits
 from boundary_core.hooks import BadReply, HookFailed
 from boundary_core.policy.permission import Purpose
-from boundary_core.release.tokens import MOST_PER_CHARACTER, MOST_PER_RUN, count_tokens
 
 Tokenizer = Callable[[str], int | Sized]
 
 CUT = "[...]"
+_NEAR = 24  # tokens. This close to the budget, every piece is counted and only whole words leave.
 _JSON = re.compile(r'\s*+(?:```json|(?:```\s*+)?(?:\{|\[\s*+(?:["{\[]|[-\d.]++\s*+,)))')
 
 
@@ -48,8 +48,10 @@ class Output:
         self._length += len(piece)
         if not self._leaves_room(piece) or self._hold or not self._begun:
             return ""
-        text, self._unsent, self.sent = "".join(self._unsent), [], self._length
-        return text
+        text = "".join(self._unsent)
+        end = len(text) if self._budget is None or self._uncounted_room > 0 else text.rfind(" ") + 1
+        self._unsent, self.sent = [text[end:]], self.sent + end
+        return text[:end]
 
     def text_sent(self) -> str:
         return "".join(self._pieces)[: self.sent]
@@ -84,13 +86,16 @@ class Output:
     def _leaves_room(self, piece: str) -> bool:
         """Whether the mark of a cut would still fit behind the text so far."""
         self.over = self._length > limits.OUTPUT_CHARACTERS
-        self._uncounted_room -= MOST_PER_CHARACTER * len(piece)
-        if self.over or self._budget is None or self._uncounted_room > 0:
+        if self.over or self._budget is None:
             return not self.over
+        # Counting all the text for each piece would take quadratic time. This is more than a piece can add.
+        if self._uncounted_room > 0:
+            self._uncounted_room -= len(piece) + self.count(piece)
+            if self._uncounted_room > 0:
+                return True
         text = "".join(self._pieces)
         room = self._budget - self.count(_marked(text))
-        if self._tokenizer is count_tokens:  # Its growth has a known bound, so most pieces need no count.
-            self._uncounted_room = room - MOST_PER_RUN
+        self._uncounted_room = room - _NEAR
         self.over = room < 0 and not self._fits(self.count(text))
         return room >= 0
 
@@ -105,8 +110,9 @@ class Output:
         end = max(least, bisect_left(range(min(most, len(text)) + 1), True, least, key=too_long) - 1)
         # Not within a word or a citation, where that can be helped: "25" must not become "2".
         bracket = text.rfind("[", least, end)
-        whole = bracket if bracket > text.rfind("]", least, end) else text.rfind(" ", least, end + 1)
-        return _marked(text[: whole if whole > 0 and not too_long(whole) else end])
+        whole = bracket if bracket > text.rfind("]", least, end) else text.rfind(" ", 0, end + 1)
+        at_word = whole > 0 and whole >= least - 1 and not too_long(max(whole, least))
+        return _marked(text[: max(whole, least) if at_word else end])
 
 
 def _marked(text: str) -> str:

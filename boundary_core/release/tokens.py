@@ -8,10 +8,6 @@ _RUN = re.compile(r"[A-Za-z]{24,}")
 _WIDE = re.compile(r"[\u0800-\U0010ffff]")
 _ASTRAL = re.compile(r"[\U00010000-\U0010ffff]")
 
-# The most that one added character can raise the count, and that a word does by becoming a run.
-MOST_PER_CHARACTER = 3
-MOST_PER_RUN = 24
-
 
 def count_tokens(text: str) -> int:
     rest, runs = _RUN.subn("_", text)

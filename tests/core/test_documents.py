@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from boundary_core import Evidence, Principal
+from boundary_core import Evidence, Gate, Policy, Principal
 from boundary_core.metadata.presets import PRESETS
 from tests.support import ANA, QUERY, doc, make_gate
 
@@ -64,9 +64,9 @@ def admitted(documents, docs, **sections):
             {"updated": F | {"max_age_days": 30}},
             INVALID,
             [TODAY - timedelta(29)],
-            [TODAY - timedelta(31), "recently"],
+            [TODAY - timedelta(31), "recently", "9999-12-31"],
         ),
-        ({"superseded": F}, INVALID, [None, "", False, "no"], ["leave-2", True, ["a", "b"]]),
+        ({"superseded": F}, INVALID, [None, "", False, "no"], ["leave-2", "F", True, ["a", "b"]]),
         (
             {"source": F | {"trusted": ["wiki/", "a.md"]}},
             INVALID,
@@ -273,4 +273,34 @@ def test_readmission_answers_for_each_document_and_is_recorded():
     assert gate.readmit(docs, principal=ANA) == [True, False, False]
     assert gate.readmit(docs, principal=ANA, permission_to_answer=False) == [False] * 3
     assert gate.readmit([*docs, 7], principal=ANA) == [False] * 4
-    assert [record["kind"] for record in records] == ["readmission"] * 3
+    assert gate.readmit(None) == []
+    assert [record["kind"] for record in records] == ["readmission"] * 4
+    assert make_gate({"purposes": {}})[0].readmit([doc()]) == [False]
+
+
+@pytest.mark.parametrize(
+    "override",
+    [
+        {"readers": {"everyone": []}},
+        {"readers": {"groups": [], "users": "u"}},
+        {"source": {"field": "source"}},
+    ],
+)
+@pytest.mark.parametrize("preset", ["azure-search", "llamaindex-sharepoint"])
+def test_an_override_that_equals_a_default_is_not_undone_by_the_preset(preset, override):
+    policy = Policy(version=1, documents={"preset": preset, **override})
+    assert Policy(**policy.to_dict()) == Gate(policy).policy == policy
+
+
+def test_a_presets_score_field_can_be_left_out():
+    rules = {"preset": "langchain-bedrock", "without": ["score"]}
+    assert admitted(rules, [doc(score=0.9)], evidence={"score": {"at_least": 0.5}}) == ["leave"]
+
+
+@pytest.mark.parametrize("parent", [str({"f": TODAY}), '{"f": "2020-', [{"f": "2020-01-01"}], 7])
+def test_a_field_within_a_parent_that_cannot_be_read_is_not_absent(parent):
+    for rules in ({"expires": {"field": "a.f", "optional": True}}, {"superseded": {"field": "a.f"}}):
+        assert admitted(rules, [doc("unread", a=parent), doc("empty", a="{}"), doc("none")]) == [
+            "empty",
+            "none",
+        ]

@@ -15,7 +15,7 @@ def check(docs, **evidence):
     return make_gate({"evidence": evidence})[0].check(QUERY, docs)
 
 
-@pytest.mark.parametrize("docs", [[], [doc(text="")], [doc(text=" \n\u00a0")], iter(())])
+@pytest.mark.parametrize("docs", [[], [doc(text="")], [doc(text="\ufeff \n\u00a0")], iter(())])
 def test_nothing_or_blank_pages_is_missing_evidence(docs):
     assert check(docs).code == "STOP.EVIDENCE_MISSING"
 

@@ -79,8 +79,12 @@ def test_a_hook_that_hangs_is_given_up_on(check):
     async def never(*arguments):
         await asyncio.Event().wait()
 
+    def lazy(*arguments):
+        released.wait()
+        yield from ()
+
     try:
-        for hook in (never, lambda *arguments: released.wait()):
+        for hook in (never, lazy, lambda *arguments: released.wait()):
             for gate, records in gates_with(hook, timeout=0.02):
                 assert check(gate).code == FAILED
                 assert "timed out" in records[0]["findings"][0]["detail"]
@@ -215,3 +219,18 @@ def test_the_policy_is_fixed_for_the_life_of_the_gate():
     gate = Gate(policy, audit=lambda line: None)
     policy.purposes["poem"] = gate.policy.purposes["poem"] = policy.purposes["answer"]
     assert gate.check(QUERY, [doc()], purpose="poem", permission_to_answer=True).code == "STOP.OUT_OF_SCOPE"
+
+
+def test_a_hook_that_is_cancelled_from_within_stops_the_request(check):
+    async def authorize(request, documents):
+        raise asyncio.CancelledError
+
+    assert check(make_gate(authorizer=authorize)[0]).code == FAILED
+
+
+def test_context_is_held_to_the_fields_that_it_has(check):
+    notes = [doc("bare"), doc("unquotable", ok=False)]
+    gate, _ = make_gate(
+        {"documents": {"answerable": {"field": "ok"}}}, context={"law": source(lambda q, e: notes)}
+    )
+    assert [document.id for document in check(gate, [doc(ok=True)]).context] == ["bare"]

@@ -162,7 +162,7 @@ def test_an_ambiguous_date_has_a_reading_for_each_order():
 @pytest.mark.parametrize(
     "ascending",
     [
-        [1, "1.2", "v1.9", "1.10", "2.0-draft", "2.0rc1", "Version 2", 10.0],
+        [1, "1.2", "v1.9", "1.10", "2.0-draft", "2.0rc1", "Version 2", "3.0 (approved)", 10.0],
         ["Rev A", "B", "AA"],
         ["2026-12-31", "1 Feb 2027"],
     ],

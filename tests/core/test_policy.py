@@ -107,6 +107,8 @@ def test_the_json_schema_accepts_what_loads_and_refuses_a_misspelling():
         ("documents: {status: {field: s, accept: ['[]']}}", 2, "accept[0]: is empty"),
         ("documents: {grade: {field: g, levels: ['[1,2]']}}", 2, "levels[0]: holds several values"),
         ("grants: [{to: anyone, until: '2027-01-01T10:00:00+02:00:01.5'}]", 2, "until: "),
+        ("grants: [{to: anyone, from: 2027-01-02, until: 2027-01-01}]", 2, "must be before"),
+        ("evidence: {score: {at_least: HIGH, at_most: LOW}}", 2, "must not be above"),
         ("evidence: {score: {field: s}}", 2, "needs `at_least`"),
         ("evidence: {score: {at_least: .nan}}", 2, "at_least"),
         ("evidence: {sufficiency: lexcal}", 2, "Did you mean 'lexical'?"),

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from dataclasses import replace
 
 import pytest
 
@@ -34,8 +35,11 @@ OID, TID = "0b5e2c1e-7d1a-4c55-9d0e-3f6a8b2c4d10", "9a1c3e5f-0000-4000-8000-1234
         (  # Okta's access token
             {"sub": "ana@x.org", "uid": "00u1", "cid": "app", "groups": ["Everyone", "hr"]},
             {},
-            Principal(id="00u1", agent="app", groups=["Everyone", "hr"]),
+            Principal(id="00u1", groups=["Everyone", "hr"]),
         ),
+        ({"sub": "bot", "cid": "bot"}, {}, Principal(id="bot", agent="bot")),
+        ({"sub": OID, "oid": OID, "tid": TID, "azp": "bot"}, {}, Principal(id=OID, tenant=TID, agent="bot")),
+        ({"sub": "ana", "azp": "web", "act": {"sub": "drafter"}}, {}, Principal(id="ana", agent="drafter")),
         (  # Keycloak: another client's roles do not count
             {
                 "sub": "k",
@@ -82,3 +86,4 @@ def test_a_doubtful_name_is_refused(keywords):
 
 def test_a_principal_survives_copying():
     assert Principal(**ANA.to_dict()) == copy.deepcopy(ANA) == pickle.loads(pickle.dumps(ANA)) == ANA
+    assert replace(ANA, groups="board").groups == {"board"}

@@ -1,6 +1,7 @@
 """After generation: budgets, citations, the host's checks, streams and provenance."""
 
 import asyncio
+from contextvars import ContextVar
 from types import SimpleNamespace
 
 import pytest
@@ -182,6 +183,8 @@ def test_the_default_count_is_near_that_of_real_tokenizers_on_english():
         ("checked", "25 days [leave, hidden].", False),
         ("checked", "25 days 【hidden】.", False),
         ("checked", "[7]", False),
+        ("checked", "[hidden, [leave]]", False),
+        ("checked", "[[leave], [term]]", True),
         ("evidence", "25 days [term].", False),
         ("evidence", "25 days [leave].", True),
         ("evidence", Leave(days=[25], note="[leave]"), True),
@@ -290,7 +293,7 @@ def fill(rules, docs):
 
 def test_a_template_gives_the_same_bytes_in_any_order_and_never_interprets_evidence():
     rules = {"r2": "{text} {citations}", "r1": 'Leave is {days} days in {site.name}. {"a": 1}'}
-    docs = [doc("b", "{days} {0} %s \\1", days=25), doc("a", "First.", days=25, site={"name": "{text}"})]
+    docs = [doc("b", "{days} {0} %s \\1", days=25), doc("a", "First.", days=25.0, site={"name": "{text}"})]
     expected = 'Leave is 25 days in {text}. {"a": 1}\nFirst.\n{days} {0} %s \\1 [a] [b]'
     assert fill(rules, docs).answer == fill(dict(reversed(rules.items())), docs[::-1]).answer == expected
 
@@ -308,3 +311,30 @@ def test_a_rule_that_cannot_be_filled_defers(rule, cause):
     result = fill({"r1": rule}, [doc(days=25, owner="o"), doc(days=30)])
     assert (result.decision.code, result.answer) == ("REVIEW.DISCRETION_REQUIRED", None)
     assert cause in result.decision.detail
+
+
+def test_a_streamed_cut_does_not_change_a_number():
+    gate, _ = make_gate({"purposes": {"answer": {"max_tokens": 12}}})
+    pieces = ["The", " limit", " for", " one", " trip", " is", " 25", "00", "00", " euros"]
+    assert (
+        "".join(gate.stream(QUERY, [doc()], lambda q, e: iter(pieces))) == "The limit for one trip is [...]"
+    )
+
+
+def test_a_long_stream_is_not_counted_again_for_each_piece():
+    counted = []
+    gate, _ = gate_for({"tokenizer": lambda text: counted.append(len(text)) or text.split()}, max_tokens=9000)
+    assert len([*gate.stream(QUERY, [doc()], lambda query, evidence: iter(["word "] * 2000))]) == 2000
+    assert sum(counted) < 10 * len("word " * 2000)
+
+
+def test_a_plain_generator_keeps_one_context_under_an_async_call():
+    variable = ContextVar("variable")
+
+    def generate(query, evidence):
+        token = variable.set("25 ")
+        yield variable.get()
+        yield variable.get()
+        variable.reset(token)
+
+    assert asyncio.run(gate_for()[0].arun(QUERY, [doc()], generate)).answer == "25 25 "

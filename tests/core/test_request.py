@@ -1,6 +1,7 @@
 """Step 1: a malformed request is a recorded STOP that names the field."""
 
 from itertools import repeat
+from uuid import uuid4
 
 import pytest
 
@@ -32,6 +33,8 @@ CYCLE["self"] = CYCLE
         ({"query": None}, "`query`"),
         ({"query": " \n"}, "`query` is blank"),
         ({"query": "x" * (limits.QUESTION_CHARACTERS + 1)}, "`query` is longer"),
+        ({"query": "a" + "\u0301\u0316" * 50}, "accents"),
+        ({"docs": [doc(long="x" * 1_000_000)] * 200}, "values"),
         ({"docs": None}, "`docs`"),
         ({"docs": "some text"}, "`docs`"),
         ({"docs": doc()}, "`docs`"),
@@ -96,8 +99,10 @@ def test_a_list_of_documents_that_raises_fails_closed():
     assert make_gate()[0].check(QUERY, documents()).code == "STOP.CHECK_FAILED"
 
 
-def test_a_number_will_do_as_an_id():
-    assert make_gate()[0].check(QUERY, [doc(id=0)]).evidence[0].id == "0"
+def test_a_number_or_a_uuid_will_do_as_an_id():
+    (gate, records), name = make_gate(), uuid4()
+    gate.check(QUERY, [doc(id=0), doc(id=name)], session_id=name)
+    assert (records[0]["evidence"], records[0]["session_id"]) == (["0", str(name)], str(name))
 
 
 def test_the_host_can_record_a_refusal_of_its_own():
