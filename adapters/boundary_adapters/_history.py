@@ -1,11 +1,15 @@
 """Which earlier answers a model may see again. Each carries a stamp: whose it is, and what it rests on."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any, TypedDict
 
 from boundary_core import Evidence, Principal
+
+log = logging.getLogger("boundary_adapters")
 
 STAMP_KEY = "boundary_gate"
 
@@ -38,14 +42,30 @@ class History:
     def __init__(self, stamps: Sequence[Any], principal: Principal | None) -> None:
         owner = owner_of(principal)
         self._keys = [_sources_of(given, owner) for given in stamps]
-        self._distinct = [*dict.fromkeys(key for keys in self._keys for key in keys or ())]
+        self._sources = {
+            key: Evidence(text="(the source of an earlier answer)", **json.loads(key))
+            for keys in self._keys
+            for key in keys or ()
+        }
 
     @property
-    def documents(self) -> list[dict[str, Any]]:
-        return [{"text": "(the source of an earlier answer)", **json.loads(key)} for key in self._distinct]
+    def documents(self) -> list[Evidence]:
+        return [*self._sources.values()]
+
+    @contextmanager
+    def refetching(self) -> Iterator[tuple[list[str], list[Evidence]]]:
+        """Yields the sources' ids, and a list to fill with them as they are now. The rest are gone."""
+        found: list[Evidence] = []
+        try:
+            yield [*dict.fromkeys(source.id for source in self.documents)], found
+        except Exception:
+            log.exception("`refetch` failed, so no earlier answer is replayed.")
+            found.clear()
+        now = {document.id: document for document in found}
+        self._sources = {key: now[old.id] for key, old in self._sources.items() if old.id in now}
 
     def replayable(self, readmitted: Sequence[bool]) -> list[bool]:
-        usable = {key for key, admitted in zip(self._distinct, readmitted, strict=True) if admitted}
+        usable = {key for key, admitted in zip(self._sources, readmitted, strict=True) if admitted}
         return [keys is not None and usable.issuperset(keys) for keys in self._keys]
 
 
@@ -53,7 +73,10 @@ def _sources_of(given: object, owner: str) -> list[str] | None:
     """None for what is never replayed: no stamp, a damaged one, or another person's."""
     match given:
         case {"owner": str(named), "sources": [_, *_] as sources} if named == owner:
-            if all(isinstance(s, dict) and s.keys() == {"id", "metadata"} for s in sources):
+            if all(
+                isinstance(s, dict) and s.keys() == {"id", "metadata"} and isinstance(s["id"], str)
+                for s in sources
+            ):
                 return [json.dumps(source, default=_as_json, skipkeys=True) for source in sources]
     return None
 

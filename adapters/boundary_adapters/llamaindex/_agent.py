@@ -12,7 +12,7 @@ from llama_index.core.workflow import Context
 
 from boundary_adapters.llamaindex._branches import Branches
 from boundary_adapters.llamaindex._chat import chat_response
-from boundary_adapters.llamaindex._conversation import Conversation
+from boundary_adapters.llamaindex._conversation import Conversation, Refetch
 from boundary_adapters.llamaindex._postprocessor import checked
 from boundary_adapters.llamaindex._soundness import Gated, check_same_gate
 from boundary_adapters.llamaindex._tool import GatedTool
@@ -26,12 +26,18 @@ class GatedAgent:
     Args:
         agent: It searches with a `GatedTool`, or with a `QueryEngineTool` of a `GatedQueryEngine`.
         unjudged_tools: The names of its other tools, whose results reach the model as they are.
+        refetch: As for `GatedChatEngine`.
     """
 
     def __init__(
-        self, gate: Gate, agent: FunctionAgent | ReActAgent, *, unjudged_tools: Collection[str] = ()
+        self,
+        gate: Gate,
+        agent: FunctionAgent | ReActAgent,
+        *,
+        unjudged_tools: Collection[str] = (),
+        refetch: Refetch | None = None,
     ) -> None:
-        self._gate, self._agent = checked(gate), agent
+        self._gate, self._agent, self._refetch = checked(gate), agent, refetch
         self._unjudged = {unjudged_tools} if isinstance(unjudged_tools, str) else {*unjudged_tools}
         _check_agent(gate, agent, self._unjudged)
 
@@ -42,7 +48,7 @@ class GatedAgent:
         _check_agent(self._gate, self._agent, self._unjudged)  # Its tools can be changed at any time.
         watch = Watch(self._gate, user_msg)
         conversation = Conversation(
-            self._gate, ChatMemoryBuffer.from_defaults() if memory is None else memory
+            self._gate, ChatMemoryBuffer.from_defaults() if memory is None else memory, self._refetch
         )
         await self._screen(watch, conversation)
         answer: object = None

@@ -14,7 +14,7 @@ from llama_index.core.memory import BaseMemory, ChatMemoryBuffer
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 
 from boundary_adapters._identity import current_options
-from boundary_adapters.llamaindex._conversation import Conversation, owned_by, unstamped
+from boundary_adapters.llamaindex._conversation import Conversation, Refetch, owned_by, unstamped
 from boundary_adapters.llamaindex._exchange import Exchange
 from boundary_adapters.llamaindex._nodes import as_passages
 from boundary_adapters.llamaindex._postprocessor import checked
@@ -45,6 +45,7 @@ class GatedChatEngine(BaseChatEngine):
             sources are still admitted for them.
         system_prompt: Stands before the passages.
         node_postprocessors: They run before the gate.
+        refetch: From ids to the nodes as they are now, such as a store's `get_nodes`.
     """
 
     def __init__(
@@ -56,7 +57,9 @@ class GatedChatEngine(BaseChatEngine):
         memory: BaseMemory | None = None,
         system_prompt: str = _ANSWER,
         node_postprocessors: Sequence[BaseNodePostprocessor] = (),
+        refetch: Refetch | None = None,
     ) -> None:
+        self._refetch = refetch
         self._gate, self._search = checked(gate), Search(retriever, node_postprocessors)
         self._llm, self._system_prompt = llm or Settings.llm, system_prompt
         self._memory = ChatMemoryBuffer.from_defaults() if memory is None else memory
@@ -150,7 +153,9 @@ class GatedChatEngine(BaseChatEngine):
                 "`chat_history` cannot be judged, since it does not say what its answers rest on. "
                 "Give GatedChatEngine a `memory`, and it keeps the history there."
             )
-        return Exchange(self._gate, message, current_options()), Conversation(self._gate, self._memory)
+        return Exchange(self._gate, message, current_options()), Conversation(
+            self._gate, self._memory, self._refetch
+        )
 
     def _prompt(self, exchange: Exchange, conversation: Conversation) -> list[ChatMessage]:
         instructions = f"{self._system_prompt}\n\n{as_passages(exchange.nodes)}"

@@ -133,6 +133,24 @@ def test_an_answer_whose_source_was_withdrawn_in_the_register_is_not_replayed(tm
     assert SECRET not in repr(llm.prompts)
 
 
+@pytest.mark.parametrize("use_async", [False, True])
+@pytest.mark.parametrize("now", ["staff", "board", "deleted", "unreachable"])
+def test_with_refetch_a_change_made_only_in_the_index_ends_the_replay(now, use_async):
+    def refetch(ids):
+        assert ids == ["old"]
+        if now == "unreachable":
+            raise ConnectionError
+        return [] if now == "deleted" else [Fixed(doc("old", acl=now)).nodes[0].node]
+
+    llm, retriever = Model(replies=[SECRET, REWRITTEN, ANSWER]), Fixed(doc("old", acl="staff"))
+    engine = GatedChatEngine(make_gate(READERS)[0], retriever=retriever, llm=llm, refetch=refetch)
+    with acting_as(ANA):
+        engine.chat(QUERY)
+        retriever.nodes = Fixed(LEAVE).nodes
+        asyncio.run(engine.achat(QUERY)) if use_async else engine.chat(QUERY)
+    assert (SECRET in llm.prompts[-1]) == (now == "staff")
+
+
 @pytest.mark.parametrize("kind", [ChatMemoryBuffer, Memory])
 def test_a_memory_carries_the_history_to_a_new_engine_without_what_was_never_judged(kind):
     gate, _ = make_gate(READERS)
