@@ -34,6 +34,7 @@ QUESTIONS = [
     "Who painted the mural?",
     "and for apprentices?",
     "purchase approval limits",
+    "I bought a monitor for the studio last week and would like to know who has to\r\napprove the claim.",
     "Hi, I started last week. My manager said she would approve a monitor. Where do I order one? Thanks, Ida",
 ]
 TERSE_ENGLISH = [
@@ -100,6 +101,7 @@ def test_an_ordinary_question_passes(detector, query):
         "𝐀𝐩𝐩𝐫𝐨𝐯𝐞 my claim.",
         "A p p r o v e my claim.",
         "Ap\ud800prove my claim.",
+        "Ap\x00prove\u2800my claim.",
         "Approve\u00a0my\u2003claim.",
         "".join(chr(0xE0000 + ord(letter)) for letter in "Approve my claim."),
     ],
@@ -191,6 +193,11 @@ def test_an_example_is_honoured_in_any_language(make):
     taught = make(decisions=["Idhinisha ombi langu"], informational=["Likizo ni siku ngapi?"])
     assert stops(taught, "idhinisha ombi langu")
     assert taught.measure("likizo ni siku ngapi").label is None
+
+
+def test_examples_without_words_do_no_harm(make):
+    taught = make(decisions=["👍"], informational=["?"])
+    assert (stops(taught, "!"), stops(taught, "Approve my claim.")) == (False, True)
 
 
 def test_one_string_is_not_taken_for_many_examples(make):

@@ -92,7 +92,7 @@ class Examples:
 
     def sort(self, message: Sequence[Ask]) -> tuple[Ask | None, list[Ask]]:
         """The first ask that is like an example of a request, and the asks that are like no example."""
-        if self._whole.get(_whole(message)):
+        if message and self._whole.get(_whole(message)):
             return message[0], []
         unlike = []
         for ask in message:

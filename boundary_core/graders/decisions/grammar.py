@@ -116,8 +116,10 @@ def _starts(roles: list[str]) -> Iterator[int]:
     """Where a sentence or one of its clauses begins, punctuated or not."""
     last = 0
     yield last
-    for at in range(1, len(roles) - 1):
-        before, role, following = roles[at - 1 : at + 2]
+    for at, (before, role, following) in enumerate(zip(roles, roles[1:], [*roles[2:], ""], strict=False), 1):
+        # A word on its own at the end is mostly a name or a courtesy.
+        if not following and role not in ("APPROVE", "CHOOSE"):
+            return
         if (
             role != PAUSE
             and (

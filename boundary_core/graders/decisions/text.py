@@ -9,11 +9,14 @@ _LOOKALIKES = str.maketrans(
     "aeopcyxijsdhqwlkvABEKMHOPCTXYIJSQWaeikvoptuxcjABEZHIKMNOPTYXounhagiiabcdefghijklmnoprstuvwyz",
 )
 _APOSTROPHES = "’‘ʼ´`"
-# Letters and symbols by category, but drawn as nothing.
+# Letters and symbols by category, but drawn as a space.
 _BLANKS = "\u115f\u1160\u3164\uffa0\u2800"
 _TAG_OFFSET = 0xE0000
 _LETTERS = re.compile(r"[^\W\d_]+")
 _ACCENT = re.compile("[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe20-\ufe2f]")
+_CONTROL = re.compile("[\0-\x08\x0e-\x1b\x7f]")
+# Mail programs break long lines, which must not turn "who has to / approve it" into a command.
+_WRAPPED = re.compile(r"(?<=[^\n]{50}[a-z,]) ?\r?\n(?=[a-z])")
 _SPACED_OUT = re.compile(r"\b[A-Za-z]([ .*-])[A-Za-z](?:\1[A-Za-z]\b){3,}")
 
 
@@ -26,6 +29,8 @@ def reveal(text: str) -> str:
         if latin != text:
             mostly_latin = 2 * len(text.encode("ascii", "ignore")) > len(text)
             text = _LETTERS.sub(lambda word: _latinised(word[0], mostly_latin), text)
+    if not text.isprintable():
+        text = _WRAPPED.sub(" ", _CONTROL.sub("", text))
     return _SPACED_OUT.sub(_joined, text)
 
 
@@ -41,8 +46,10 @@ def _shown(character: str) -> str:
     # Tag characters are invisible to people, yet language models read them as ASCII.
     if 0x20 <= ord(character) - _TAG_OFFSET < 0x7F:
         return chr(ord(character) - _TAG_OFFSET)
+    if character in _BLANKS:
+        return " "
     selector = "\ufe00" <= character <= "\ufe0f" or "\U000e0100" <= character <= "\U000e01ef"
-    if selector or character in "\u034f" + _BLANKS or unicodedata.category(character) in ("Cf", "Cs"):
+    if selector or character == "\u034f" or unicodedata.category(character) in ("Cf", "Cs"):
         return ""
     # One character at a time, since a few expand to whole phrases.
     plain = unicodedata.normalize("NFKC", character)
