@@ -94,6 +94,8 @@ def export(
     """Print the records, oldest first."""
     filters: Filters = {"person": person, "since": since, "until": until, "reason": reason, "kind": kind}
     with open_store(audit) as store:
+        if not any(store.records(last=1, **filters)):
+            complain("No record matches.")
         records = store.export(**filters)
         if sys.stderr.isatty() and not sys.stdout.isatty():
             records = progress(records, "Exporting", store.count(**filters))
@@ -112,6 +114,9 @@ def erase(
     person: Annotated[list[str] | None, typer.Option(help="An id or e-mail address. Repeatable.")] = None,
     older_than: Annotated[int | None, typer.Option(metavar="DAYS", help="Erase by age instead.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    scrub: Annotated[
+        bool, typer.Option(help="Clear the old bytes. On SQLite, writers wait for this.")
+    ] = True,
 ) -> None:
     """Erase questions, answers and identities for good. The chain still verifies."""
     with open_store(audit) as store:
@@ -121,13 +126,14 @@ def erase(
             person=person,
             older_than_days=older_than,
             dry_run=dry_run,
+            scrub=scrub,
             progress=lambda rows, total: progress(rows, "Erasing", total),
         )
     said = f"{'Would erase' if dry_run else 'Erased'} records: {done.records:,}; reviews: {done.reviews:,}."
     if done.retained:
         said += f" Still within their policy's retention: {done.retained:,}."
     emit({**asdict(done), "dry_run": dry_run}, lambda: [said])
-    if not (dry_run or done.scrubbed):
+    if scrub and not (dry_run or done.scrubbed):
         complain("The erased bytes could not yet be removed from the database's files. Run this again.")
         raise typer.Exit(1)
 

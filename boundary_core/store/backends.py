@@ -103,6 +103,8 @@ class Sqlite:
             self._inode = inode
 
     def scrub(self, connection: Connection, tables: list[str]) -> bool:
+        # `secure_delete` misses the copies that are left behind when rows move between pages.
+        connection.exec_driver_sql("VACUUM")
         return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
     def before_fork(self) -> None:

@@ -118,8 +118,9 @@ class Database:
 def _cause(error: Exception) -> str:
     if isinstance(error, OSError):
         return "it does not exist." if isinstance(error, FileNotFoundError) else f"{error.strerror or error}."
-    # The driver's first line alone: the rest may quote the row.
-    return str(getattr(error, "orig", None) or error).partition("\n")[0].rstrip(".") + "."
+    # The start of the driver's message alone: the rest may quote the row.
+    first = str(getattr(error, "orig", None) or error).partition("\n")[0]
+    return first.partition(" with text '")[0].rstrip(".") + "."
 
 
 def _before_fork() -> None:

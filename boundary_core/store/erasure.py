@@ -35,7 +35,7 @@ class Erasure:
     records: int
     reviews: int
     retained: int  # old enough, but still within the `audit.retention_days` of their own policy
-    scrubbed: bool  # false if a reader kept the old bytes from being removed; erase again to retry
+    scrubbed: bool  # whether the old bytes were removed from the files; if not, erasing again does it
 
 
 class Eraser:
@@ -57,7 +57,9 @@ class Eraser:
                 )
             self._before = self._days_ago(older_than_days)
 
-    def run(self, by: str, why: str, dry_run: bool, watch: Callable[..., Iterable[Row[Any]]]) -> Erasure:
+    def run(
+        self, by: str, why: str, dry_run: bool, scrub: bool, watch: Callable[..., Iterable[Row[Any]]]
+    ) -> Erasure:
         if not all(isinstance(text, str) and text.strip() for text in (by, why)):
             raise StoreError("Say who erases and why, for the record.")
         chained, queue = self._store._ledger, self._store.reviews
@@ -81,7 +83,7 @@ class Eraser:
                     some_seqs, some_ids = self._erase(connection, some_seqs, some_ids, by, why)
             erased_records += len(some_seqs)
             erased_reviews += len(some_ids)
-        scrubbed = not dry_run and self._store._database.scrub([ledger.name, reviews.name])
+        scrubbed = scrub and not dry_run and self._store._database.scrub([ledger.name, reviews.name])
         return Erasure(
             records=erased_records, reviews=erased_reviews, retained=self._retained, scrubbed=scrubbed
         )

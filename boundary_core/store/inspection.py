@@ -32,12 +32,15 @@ class Inspection:
         self._queue_elsewhere = False
 
     def of(self, rows: Iterable[Row[Any]]) -> Verification:
-        for row in rows:
-            self._check_row(row)
-        self._check_mentions()
-        self._check_policies()
-        for row in self._store.reviews._rows():
-            self._check_review(row)
+        try:
+            for row in rows:
+                self._check_row(row)
+            self._check_mentions()
+            self._check_policies()
+            for row in self._store.reviews._rows():
+                self._check_review(row)
+        except StoreError as error:
+            self._verifier.fault(f"The check ended after record {self._verifier.last.seq}. {error}")
         if self._queue_elsewhere:
             self._verifier.notes.append("Records name reviews, but this database holds no review queue.")
         return self._verifier.finish()
@@ -48,9 +51,10 @@ class Inspection:
             record, entry = unpacked(row)
         except chain.MALFORMED:
             record, entry = {"id": row.id}, None
+        # SQLite lets any column hold a value of any type.
         erased_by = row.erased_by if row.erased_by is None or isinstance(row.erased_by, int) else 0
         if not self._verifier.check(
-            Link(row.seq, row.previous, row.hash, row.seal, erased_by), entry, record
+            Link(row.seq, str(row.previous), str(row.hash), row.seal, erased_by), entry, record
         ):
             return
         assert entry

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from difflib import get_close_matches
 from typing import Any, TypedDict
 
 from sqlalchemy import ColumnElement, Connection, Row, false, func, select
@@ -150,7 +151,7 @@ def unpacked(row: Row[Any]) -> tuple[Record, chain.Entry]:
     """The record or, once that is erased, its summary; and what the other columns must then be."""
     if row.record is None:
         summary = json.loads(row.summary)
-        return summary, chain.erased_entry(summary, row.commitment)
+        return summary, chain.erased_entry(summary, str(row.commitment))
     record = json.loads(row.record)
     return record, chain.entry_of(record, row.salt)
 
@@ -209,6 +210,7 @@ def _reasons(given: str) -> list[str]:
     word = given.strip().upper()
     found = [text for code, text in recorded.items() if word in (text.upper(), *code.value.split("."))]
     if not found:
-        near = suggestion(word, [name.lower() for name in (*Code, *Status)])
-        raise StoreError(f"{given!r} is not a reason.{near[:14]}{near[14:].upper()}")
+        nearest = get_close_matches(word[:100], [name.value for name in (*Code, *Status)], n=1)
+        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+        raise StoreError(f"{given!r} is not a reason.{hint}")
     return found

@@ -96,10 +96,11 @@ class Store:
         person: str | Iterable[str] | None = None,
         older_than_days: int | None = None,
         dry_run: bool = False,
+        scrub: bool = True,
         progress: Progress = _unwatched,
     ) -> Erasure:
         """Erase questions, answers and identities for good, by a person's id or e-mail address, or by age."""
-        return Eraser(self, person, older_than_days).run(by, why, dry_run, progress)
+        return Eraser(self, person, older_than_days).run(by, why, dry_run, scrub, progress)
 
     def close(self) -> None:
         """Give up the connections. They are opened again if the store is used again."""

@@ -1,7 +1,5 @@
 """Erasure by person and by age."""
 
-import json
-import random
 import sqlite3
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -102,20 +100,24 @@ def test_a_reviewer_can_be_erased_too(store):
 
 
 def test_erased_bytes_leave_the_sqlite_files(sqlite_url, tmp_path):
-    """Rows of many sizes, erased in turns, make SQLite move the survivors between pages."""
-    store, chance = Store(sqlite_url), random.Random(1)
-    lines = [
-        line(principal={"id": f"p{n % 6}"}, query=f"secret{n % 6}" * chance.choice([3, 20, 60, 200, 1500]))
-        for n in (chance.randrange(6) for _ in range(900))
-    ]
-    with store._database.transaction() as connection:
-        for given in lines:
-            store._ledger.append_within(connection, json.loads(given))
-    for n in range(6):
-        assert any(b"secret%d" % n in path.read_bytes() for path in tmp_path.glob("*.db*"))
-        assert store.erase(person=f"p{n}", **ASKED).scrubbed
-        assert not any(b"secret%d" % n in path.read_bytes() for path in tmp_path.glob("*.db*"))
-    assert store.verify().ok
+    def in_the_files(text):
+        return any(text.encode() in path.read_bytes() for path in tmp_path.glob("*.db*"))
+
+    with Store(sqlite_url) as store:
+        for size in (1, 100, 5000):
+            store.append(line(principal={"id": "p"}, query="secret" * size))
+    # Planted: the copy that SQLite now and then leaves in a page's unused space when it moves rows.
+    file = tmp_path / "boundary.db"
+    ((page,),) = sql(sqlite_url, "SELECT rootpage FROM sqlite_master WHERE name = 'boundary_reviews'")
+    with file.open("r+b") as opened:
+        opened.seek((page - 1) * 4096 + 2000)
+        opened.write(b"secret")
+    store.append(line(principal={"id": "p"}, query="secret"))
+    assert not store.erase(person="p", scrub=False, **ASKED).scrubbed
+    assert in_the_files("secret")
+    assert store.erase(person="p", **ASKED).scrubbed
+    assert not in_the_files("secret")
+    assert store.verify().erased == 4
 
 
 def test_a_reader_that_keeps_erased_bytes_alive_is_reported(sqlite_url, tmp_path, monkeypatch):

@@ -114,8 +114,10 @@ def test_a_forced_change_is_found_and_named(filled, url, statement, named):
 )
 @pytest.mark.parametrize("url", ["sqlite"], indirect=True)
 def test_every_column_is_verified(filled, url, table, row, column):
-    tamper(url, f"UPDATE {table} SET {column} = '9' WHERE {row}")
-    assert not filled.verify().ok
+    values = ["9"] if column == "seq" else ["'9'", "x'ff'", "CAST(x'ff' AS TEXT)"]
+    for value in values:
+        tamper(url, f"UPDATE {table} SET {column} = {value} WHERE {row}")
+        assert not filled.verify().ok
 
 
 def test_a_cut_tail_is_found_with_a_checkpoint(store, url):
