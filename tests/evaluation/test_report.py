@@ -20,6 +20,7 @@ from tests.support import ANA, OPEN, QUERY, doc, make_gate, run_command
 POLICY = {
     "purposes": {"answer": {"max_tokens": 20}},
     "documents": {"readers": {"groups": "acl"}},
+    "question": {"decisions": "host"},
     "evidence": {"facts": ["days"]},
 }
 MARKUP = '"><img src=x onerror="document.title=1"><script>document.title=1</script>'
@@ -27,14 +28,15 @@ MARKUP = '"><img src=x onerror="document.title=1"><script>document.title=1</scri
 
 def serve(gate):
     """Six decisions: two ALLOW, one REVIEW and three STOP."""
+    asker = {"principal": ANA, "is_decision_request": False}
     readable, forbidden = doc(acl="staff"), doc(MARKUP, acl="board")
-    gate.run(QUERY, [readable, forbidden, forbidden], lambda *_: "25", principal=ANA, confidence=0.95)
-    gate.run(QUERY, [readable], lambda *_: "word " * 50, principal=ANA, confidence=0.25, supervision="OPEN")
-    gate.check(f"{QUERY} {'W' * 900}", [doc("old", acl="hr", days=20), doc(acl="hr", days=25)], principal=ANA)
-    gate.check(QUERY, [forbidden], principal=ANA, supervision="CLOSED")
+    gate.run(QUERY, [readable, forbidden, forbidden], lambda *_: "25", **asker, confidence=0.95)
+    gate.run(QUERY, [readable], lambda *_: "word " * 50, **asker, confidence=0.25, supervision="OPEN")
+    gate.check(f"{QUERY} {'W' * 900}", [doc("old", acl="hr", days=20), doc(acl="hr", days=25)], **asker)
+    gate.check(QUERY, [forbidden], **asker, supervision="CLOSED")
     for _ in range(2):
-        gate.check(f"What is the {MARKUP} for?\u202e\ud800", [], principal=ANA, is_decision_request=False)
-    gate.screen(QUERY)
+        gate.check(f"What is the {MARKUP} for?\u202e\ud800", [], **asker)
+    gate.screen(QUERY, **asker)
 
 
 @pytest.fixture
