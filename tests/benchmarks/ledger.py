@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import sqlite3
 import subprocess
 import sys
@@ -20,6 +19,12 @@ from tests.support import ANA, OPEN, QUERY, doc
 
 POLICY = Policy(version=1, grants=OPEN, documents={"readers": {"groups": "acl"}})
 ROUNDS, RECORDS_A_ROUND, THREADS = 9, 480, 16
+# A child's peak memory starts at its parent's, so a small process stands between.
+WEIGH = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+"""
 
 
 def sample():
@@ -78,14 +83,10 @@ def fill(store, line, count):
 
 def run(name, arguments, output):
     started = perf_counter()
+    command = [sys.executable, "-c", WEIGH, sys.executable, "-m", "boundary_core.cli", "audit", *arguments]
     with output.open("w") as file:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "boundary_core.cli", "audit", *arguments], stdout=file
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{name} failed")
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        done = subprocess.run(command, stdout=file, stderr=subprocess.PIPE, check=True)
+    megabytes = int(done.stderr) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
     print(f"{name:34}{perf_counter() - started:8.0f} seconds   {megabytes:.0f} MB at most")
 
 
