@@ -1,6 +1,7 @@
 """How messages and passages are cut up for the models."""
 
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -27,7 +28,7 @@ def test_windows_overlap_and_leave_out_no_token(text):
     held = [{t for t in tokens if start <= t[0] and t[1] <= end} for start, end in windows(text, tokens, 60)]
     assert set().union(*held) == set(tokens)
     assert all(len(window) <= 60 for window in held)
-    assert all(earlier & later for earlier, later in zip(held, held[1:], strict=False))
+    assert all(earlier & later for earlier, later in pairwise(held))
     assert sum(map(len, held)) <= 2 * len(tokens)
 
 

@@ -1,26 +1,39 @@
-"""Conflict from models: each passage's answer is found, and those that differ are weighed in pairs."""
+"""Conflict from models: each passage's answer is found, and those that differ are examined in pairs."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import islice
 from math import log
 from pathlib import Path
 from typing import NamedTuple
 
 from boundary_core.evidence import Evidence
 from boundary_core.graders.base import Measurement, Span
-from boundary_core.graders.conflict.answers import Relation, is_mentioned, relation
-from boundary_core.graders.reading.question import as_question
-from boundary_core.graders.reading.reader import RANKER, READER, Answer, Reader
+from boundary_core.graders.conflict.answers import Relation, is_mentioned, is_negated, relation
+from boundary_core.graders.conflict.namesakes import are_namesakes
+from boundary_core.graders.reading.examiner import EXAMINER, Examiner
+from boundary_core.graders.reading.question import UNREADABLE, as_question, is_open, is_readable, is_yes_or_no
+from boundary_core.graders.reading.reader import RANKER, READER, Answer, Reader, Window
 from boundary_core.graders.reading.weights import Weights
 from boundary_core.graders.runtime import ModelSpec
 
-MODELS: tuple[ModelSpec, ...] = (RANKER, READER)
+MODELS: tuple[ModelSpec, ...] = (RANKER, READER, EXAMINER)
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+
+_LEAST_RELEVANCE = -8
+_LEAST_PROMISE = -6
+_MOST_WINDOWS_READ = 2  # of each passage
+# These two keep the work on pairs constant, however many passages there are.
+_MOST_ANSWERS = 12
+_MOST_PAIRS = 6
+# Copies of an answer make a lone dissenter less credible, but no number of them may bury it.
+_MOST_SUPPORT = 3
+# More passages give the reader more chances to err, up to the five that the weights have seen.
+_MOST_OTHERS = 4
 
 
 class Pair(NamedTuple):
-    left: Answer
-    right: Answer
+    stronger: Answer
+    weaker: Answer
     signals: dict[str, float]
 
 
@@ -28,41 +41,88 @@ class ModelConflict:
     """Scores the chance that two passages give incompatible answers to the question."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self._reader = Reader(folder)
+        self._reader, self._examiner = Reader(folder), Examiner(folder)
         self._weights = Weights(WEIGHTS_FILE)
         self.version = self._weights.version(1, MODELS)
 
     def measure(self, query: str, evidence: Sequence[Evidence]) -> Measurement:
-        ordered = sorted(evidence, key=lambda document: (document.text, document.id))
-        pairs = [*self.pairs(query, [document.text for document in ordered])]
+        if len({document.text for document in evidence}) > 1 and not is_readable(as_question(query)):
+            return Measurement(1.0, "unreadable", UNREADABLE)
+        # Of two copies of a text, the same one is named whichever came first.
+        documents = sorted(evidence, key=lambda document: (document.text, document.id))
+        pairs = self.pairs(query, [document.text for document in documents])
         if not pairs:
             return Measurement(0.0, detail="No two passages give different answers.")
-        worst = max(pairs, key=lambda pair: self._weights.probability(pair.signals))
-        spans = tuple(
-            Span(ordered[a.window.passage].id, a.window.offset + a.start, a.window.offset + a.end)
-            for a in (worst.left, worst.right)
-        )
-        score = self._weights.probability(worst.signals)
+        *answers, signals = max(pairs, key=lambda pair: self._weights.probability(pair.signals))
+        left, right = (documents[answer.window.passage] for answer in answers)
+        score, spans = self._weights.probability(signals), (_span(left, answers[0]), _span(right, answers[1]))
+        if are_namesakes(query, left.text, right.text):
+            return Measurement(
+                score, "ambiguous", "Two passages describe different things of one name.", spans
+            )
         return Measurement(score, "conflict", "Two passages give different answers.", spans)
 
-    def pairs(self, query: str, texts: Sequence[str]) -> Iterator[Pair]:
+    def pairs(self, query: str, texts: Sequence[str]) -> list[Pair]:
         question = as_question(query)
-        best: dict[int, Answer] = {}
+        answers = self._answers(question, texts)
+        return [
+            Pair(stronger, weaker, self._signals(question, stronger, weaker, answers))
+            for stronger, weaker in islice(_differing(question, answers), _MOST_PAIRS)
+        ]
+
+    def _answers(self, question: str, texts: Sequence[str]) -> list[Answer]:
+        """The answer of each passage that may have one, the most promising first."""
+        relevant: dict[int, list[Window]] = {}
         for window in self._reader.rank(question, texts):
-            if window.relevance > -7 and window.passage not in best:
-                best[window.passage] = self._reader.read(question, window)
-        answers = sorted(best.values(), key=lambda answer: -answer.promise)[:8]
-        for pair in combinations(answers, 2):
-            left, right = pair
-            kind = relation(question, left.text, right.text)
-            if kind is not Relation.SAME:
-                support = max(
-                    sum(is_mentioned(question, a.text, b.window.text) for b in answers) for a in pair
-                )
-                signals = {
-                    "margin": min(left.margin, right.margin),
-                    "relevance": min(left.window.relevance, right.window.relevance),
-                    "figure": kind is Relation.OTHER_FIGURE,
-                    "support": log(support or 1),
-                }
-                yield Pair(left, right, signals)
+            if window.relevance > _LEAST_RELEVANCE:
+                relevant.setdefault(window.passage, []).append(window)
+        if len(relevant) < 2:
+            return []
+        answers = [
+            max(
+                (self._reader.read(question, w) for w in windows[:_MOST_WINDOWS_READ]),
+                key=lambda a: a.promise,
+            )
+            for windows in relevant.values()
+        ]
+        return sorted(answers, key=lambda answer: -answer.promise)
+
+    def _signals(
+        self, question: str, stronger: Answer, weaker: Answer, answers: list[Answer]
+    ) -> dict[str, float]:
+        examiner, pair = self._examiner, (stronger, weaker)
+        figures = relation(question, stronger.text, weaker.text) is Relation.OTHER_FIGURE
+        texts = {answer.window.text for answer in answers}
+        support = max(sum(is_mentioned(question, answer.text, text) for text in texts) for answer in pair)
+        return {
+            "promise": weaker.promise,
+            "figures": figures,
+            "support": log(min(support, _MOST_SUPPORT) or 1),
+            "others": log(min(len(texts) - 1, _MOST_OTHERS) or 1),
+            "would_answer": min(examiner.would_answer(question, answer.window.text) for answer in pair),
+            "contradicts": examiner.contradicts(stronger.sentence, weaker.sentence),
+            "confirms_other": max(
+                examiner.confirms(question, stronger.text, weaker.sentence),
+                examiner.confirms(question, weaker.text, stronger.sentence),
+            ),
+        }
+
+
+def _differing(question: str, answers: list[Answer]) -> Iterator[tuple[Answer, Answer]]:
+    """Pairs whose wording does not already show that they agree, the most promising first."""
+    distinct: dict[tuple[str, bool], Answer] = {}
+    open_ended, yes_or_no = is_open(question), is_yes_or_no(question)
+    for answer in answers:
+        # The reader undervalues an answer that is a whole sentence.
+        if answer.promise > _LEAST_PROMISE or (open_ended and answer.window.relevance > 0):
+            distinct.setdefault((answer.text.casefold(), yes_or_no and is_negated(answer.sentence)), answer)
+    leading = [*distinct.values()][:_MOST_ANSWERS]
+    for position, weaker in enumerate(leading):
+        for stronger in leading[:position]:
+            opposed = yes_or_no and is_negated(stronger.sentence) != is_negated(weaker.sentence)
+            if opposed or relation(question, stronger.text, weaker.text) is not Relation.SAME:
+                yield stronger, weaker
+
+
+def _span(document: Evidence, answer: Answer) -> Span:
+    return Span(document.id, answer.window.offset + answer.start, answer.window.offset + answer.end)

@@ -41,6 +41,18 @@ class Examiner:
         logits, refusal = self._reply(f"{ask}\n\n{text}\n\n{question}"), self._first_token("unanswerable")
         return float(np.logaddexp.reduce(np.delete(logits, refusal).astype(float)) - logits[refusal])
 
+    def confirms(self, question: str, answer: str, text: str) -> float:
+        ask = "According to the text above, is this answer correct?"
+        return self._agrees(f"{text}\n\nQuestion: {question}\nAnswer: {answer}\n\n{ask}\n{_YES_OR_NO}")
+
+    def contradicts(self, premise: str, claim: str) -> float:
+        import numpy as np
+
+        ask = f'Based on the paragraph above can we conclude that "{claim}"?'
+        logits = self._reply(f"{premise}\n{ask}\n\nOPTIONS:\n- Yes\n- It's impossible to say\n- No")
+        yes, unknown, no = (logits[self._first_token(word)] for word in ("Yes", "It", "No"))
+        return float(no - np.logaddexp(yes, unknown))
+
     def _agrees(self, prompt: str) -> float:
         logits = self._reply(prompt)
         return float(logits[self._first_token("yes")] - logits[self._first_token("no")])

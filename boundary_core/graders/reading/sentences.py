@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 Range = tuple[int, int]
 
-# A single line break is often only a PDF's wrapping, so it ends a sentence only before a list item or capital.
+# A line break is often only a PDF's wrapping, so it ends a sentence only before a list item or capital.
 _BREAK = re.compile(r"""[.!?]["'”’)\]]?\s+(?=[^\sa-z,;)])|[。！？]|\n(?=[ \t]{0,8}[-*•#|\dA-Z\r\n])""")
 _ABBREVIATION = re.compile(r"\b(?:[A-Z]|Mrs?|Ms|Dr|Prof|St|Jr|Sr|No|Art|Sec|Inc|Ltd|Co|vs|e\.g|i\.e|approx)$")
 

@@ -37,14 +37,11 @@ class LexicalSufficiency:
 
 def _found(query: str, text: str) -> set[str]:
     """The question's terms that the text holds: as they are, in a compound, or as a related word."""
-    written = set(words(text))
+    written, asked = set(words(text)), terms(query)
     held = {stem(word) for word in written}
     parts = held.union(*map(_parts, written))
-    return {
-        stem(word)
-        for word in set(words(query))
-        if stem(word) in parts or not held.isdisjoint(related(stem(word)) | _parts(word))
-    }
+    literal = {stem(word) for word in set(words(query)) if stem(word) in parts or held & _parts(word)}
+    return literal | {term for term in asked if held & related(term)}
 
 
 def _parts(word: str) -> set[str]:

@@ -1,12 +1,13 @@
 """Sufficiency from models: one ranks the text, one finds an answer in it, and one examines the best part."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from boundary_core.evidence import Evidence
 from boundary_core.graders.base import Measurement
 from boundary_core.graders.reading.examiner import EXAMINER, Examiner
-from boundary_core.graders.reading.question import as_question, is_open
+from boundary_core.graders.reading.question import UNREADABLE, as_question, is_open, is_readable
 from boundary_core.graders.reading.reader import RANKER, READER, Reader
 from boundary_core.graders.reading.weights import Weights
 from boundary_core.graders.runtime import ModelSpec
@@ -18,6 +19,7 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 _MOST_READ = 3
 # A window this many logits less relevant than the best is not worth reading.
 _RELEVANCE_GAP = 6
+_WORD = re.compile(r"\w")
 
 
 class ModelSufficiency:
@@ -30,12 +32,17 @@ class ModelSufficiency:
 
     def measure(self, query: str, evidence: Sequence[Evidence]) -> Measurement:
         texts = [document.text for document in evidence]
+        if not is_readable(as_question(query)):
+            return Measurement(0.0, "unreadable", UNREADABLE)
         if names_what_is_absent(query, texts):
             return NEAR_MISS
-        signals = self.signals(query, texts)
+        signals = (
+            self.signals(query, [text for text in texts if _WORD.search(text)]) if _WORD.search(query) else {}
+        )
         if not signals:
-            return Measurement(0.0, detail="There is no text to read.")
-        return Measurement(self._weights.probability(signals))
+            return Measurement(0.0, detail="There are no words to read.")
+        score = self._weights.probability(signals)
+        return Measurement(score, detail="No passage appears to answer the question." if score < 0.5 else "")
 
     def signals(self, query: str, texts: Sequence[str]) -> dict[str, float]:
         question = as_question(query)

@@ -1,4 +1,4 @@
-"""Everyday words for the things that handbooks name formally. One line holds words that stand for each other."""
+"""Everyday words for the things that handbooks name formally. Each line holds one group."""
 
 from boundary_core.graders.sufficiency.terms import terms
 

@@ -10,29 +10,30 @@ def word_set(words: str) -> frozenset[str]:
 
 
 _GRAMMAR = """
-a about above after again against all also am among an and another any anybody anyone anything are aren around
-as at be because been before being below between both but by can cannot could couldn d did didn do does doesn
-doing don done down during each either else ever every few for from had has hasn have haven having he her here
-him his how however i if im in into is isn it its itself ive just ll m many may me might mine more most much
-must my myself no nor not now of off on once one only onto or other our ours out over own per re s same shall
-she should since so some someone something such t than that the their them then there these they this those
-through to too under until up upon us ve very via was wasn we were what whats when where whether which while who
-whom whose why will with within without would you your
+a about above after again against all also am among an and another any anybody anyone anything are aren
+around as at be because been before being below between both but by can cannot could couldn d did didn do
+does doesn doing don done down during each either else ever every few for from had has hasn have haven
+having he her here him his how however i if im in into is isn it its itself ive just ll m many may me might
+mine more most much must my myself no nor not now of off on once one only onto or other our ours out over
+own per re s same shall she should since so some someone something such t than that the their them then
+there these they this those through to too under until up upon us ve very via was wasn we were what whats
+when where whether which while who whom whose why will with within without would you your
 """
 _CHAT = """
-actually advance afternoon anyway appreciate ask asking basically bit brief briefly btw bullet call called cheers
-confused curious describe detail details exactly explain find folks get gets getting give go goes going good got
-great happen happens hello help hey hi hope idea info information kind kindly know let like list look looking
-make maybe mean means morning need needs ok okay outline overview please pls question quick quickly really recap
-remind say says see show simple sorry sort still stuff summarise summarize summary supposed sure take tell thank
-thanks thing things think tldr try trying understand want wanted way well wonder wondering
+actually advance afternoon anyway appreciate ask asking basically bit brief briefly btw bullet call called
+cheers confused curious describe detail details exactly explain find folks get gets getting give go goes
+going good got great happen happens hello help hey hi hope idea info information kind kindly know let like
+list look looking make maybe mean means morning need needs ok okay outline overview please pls question
+quick quickly really recap remind say says see show simple sorry sort still stuff summarise summarize
+summary supposed sure take tell thank thanks thing things think tldr try trying understand want wanted way
+well wonder wondering
 """
 # Enough of the commonest European languages that their grammar is not taken for a shared topic.
 _FOREIGN = """
-das dem den der des die ein eine einen es fur habe ich ist kann mein meine mit sind und viel viele von wann welche
-wer wie wo zu au aux ce combien comment dans de du elle en est et il je la le les ou par pour quand que quel quelle
-qui sont sur un une al como con cual cuando cuantas cuantos del donde el las los mi para por quien se una y ao da
-dos em eu na o os qual quando quantos um uma che di per het een hoe hoeveel ik van wat
+das dem den der des die ein eine einen es fur habe ich ist kann mein meine mit sind und viel viele von wann
+welche wer wie wo zu au aux ce combien comment dans de du elle en est et il je la le les ou par pour quand
+que quel quelle qui sont sur un une al como con cual cuando cuantas cuantos del donde el las los mi para por
+quien se una y ao da dos em eu na o os qual quando quantos um uma che di per het een hoe hoeveel ik van wat
 """
 STOP_WORDS = word_set(_GRAMMAR + _CHAT + _FOREIGN)
 

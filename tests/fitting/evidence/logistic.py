@@ -1,4 +1,4 @@
-"""A logistic model over cases that each hold any number of rows of signals. A case scores as its highest row."""
+"""A logistic model over cases with any number of rows of signals. A case scores as its highest row."""
 
 import json
 from collections import Counter

@@ -55,7 +55,7 @@ class T5(Builder):
         return (bucket + each_way * (offsets > 0)).astype(np.int32)
 
     def _consult(self, hidden: str, encoded: str, name: str) -> str:
-        """Cross-attention, regrouped so that the key and value weights meet one token and not the whole text."""
+        """Cross-attention, regrouped so that the key and value weights meet one token, not all."""
         heads, width = self._config["num_heads"], self._config["d_kv"]
         keys, values = (
             self._weight(f"{name}.EncDecAttention.{part}.weight").reshape(heads, width, -1) for part in "kv"
@@ -71,7 +71,7 @@ class T5(Builder):
         normed = self._norm(hidden, f"{name}.layer_norm")
         gate, linear = (self._dense(normed, f"{name}.DenseReluDense.wi_{half}") for half in "01")
         wide = self._op("Mul", self._op("FastGelu", gate, domain=FUSED), linear)
-        # A few tokens reach values that would leave the others no bits, so each is quantised at its own scale.
+        # A few tokens reach values that would leave the others no bits, so each gets its own scale.
         peak = self._op("ReduceMax", self._op("Abs", wide), axes=[-1])
         peak = self._op("Max", peak, np.array(1e-6, np.float32))
         narrow = self._dense(self._op("Div", wide, peak), f"{name}.DenseReluDense.wo")
