@@ -60,7 +60,7 @@ def verify(
     """Check that no record was edited, dropped, inserted or reordered. Exits 1 if one was."""
     from boundary_core.store import verify_export
 
-    checkpoints = _read_checkpoints(checkpoint) if checkpoint else []
+    checkpoints = read_checkpoints(checkpoint) if checkpoint else []
     if export:
         result = verify_export(progress(_lines(export), "Verifying"), checkpoints=checkpoints)
     elif audit:
@@ -151,7 +151,7 @@ def _lines(path: Path) -> Iterator[str]:
         yield from io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace")
 
 
-def _read_checkpoints(path: Path) -> list[Checkpoint]:
+def read_checkpoints(path: Path) -> list[Checkpoint]:
     from boundary_core.store import Checkpoint
 
     checkpoints = []

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -90,10 +90,7 @@ def replay(
 
 def _watched(items: Iterable[T], total: int | None = None) -> Iterator[T]:
     """On a terminal the results show the progress, and a bar would be drawn across them."""
-    output = sys.stdout
-    for item in items if output.isatty() else progress(items, "Replaying", total):
-        with redirect_stdout(output):  # A live bar takes standard output for its own.
-            yield item
+    return iter(items) if sys.stdout.isatty() else progress(items, "Replaying", total)
 
 
 def _among(policies: Sequence[Policy]) -> Callable[[str], Policy]:

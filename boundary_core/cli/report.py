@@ -14,7 +14,7 @@ from rich.console import RenderableType
 from rich.padding import Padding
 
 from boundary_core.cli.app import AuditOption, audit_app
-from boundary_core.cli.ledger import _read_checkpoints, open_store
+from boundary_core.cli.ledger import open_store, read_checkpoints
 from boundary_core.cli.terminal import COLOURS, emit, progress, text
 from boundary_core.errors import BoundaryError, FileError
 from boundary_core.evaluation.explain import Explanation, explain
@@ -68,7 +68,7 @@ def report(
 
     if output.suffix.lower() not in (".html", ".htm"):  # A slip must not overwrite a ledger or a policy.
         raise BoundaryError(f"--output must end in .html, and {output} does not.")
-    checkpoints = _read_checkpoints(checkpoint) if checkpoint else []
+    checkpoints = read_checkpoints(checkpoint) if checkpoint else []
     figures, waiting, open_reviews = Figures(), [], 0
     with open_store(audit) as store:
         total = store.count(since=since, until=until)

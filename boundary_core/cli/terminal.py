@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from rich.console import Console, RenderableType
-from rich.progress import track
+from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
@@ -54,6 +54,9 @@ def complain(message: str) -> None:
 
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Yield the items under a progress bar, if stderr is a terminal."""
-    if sys.stderr.isatty():
-        items = track(items, description, total, console=Console(stderr=True), transient=True)
-    yield from items
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    # By default a live bar takes over stdout, and `command > file` would lose its lines.
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        yield from bar.track(items, total, description=description)

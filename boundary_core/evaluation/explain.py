@@ -24,6 +24,8 @@ _RESOLUTIONS = {
 _UNDECIDED = {
     "screening": "Permission and the question passed a screening. That permits nothing by itself.",
     "readmission": "The sources of earlier answers were checked again. That permits nothing by itself.",
+    "register": "The register was changed.",
+    "erasure": "Questions, answers and identities were erased.",
 }
 _STATED = {
     "permission_to_answer": "permission to answer",
@@ -47,6 +49,7 @@ def explain(records: Sequence[Record]) -> Explanation:
     last = releases[-1] if releases else first
     sections = {
         "The request": _request(first),
+        "The change": _change(first),
         "Why": _why(first),
         "Documents": _retrieved(first),
         "Reference text": _documents(first.get("context", ()), first),
@@ -91,6 +94,23 @@ def _request(record: Record) -> Iterator[str]:
         yield f"The application gave the rules {', '.join(record['rules'])}."
     if record.get("adapter_suggestion"):
         yield f"An adapter suggested {record['adapter_suggestion']!r}, which changed nothing."
+
+
+def _change(record: Record) -> Iterator[str]:
+    if record["kind"] not in ("register", "erasure"):
+        return
+    if by := record.get("principal"):
+        yield f"By {by['id']}."
+    if why := record.get("note") or record.get("why"):
+        yield f"Because: {why}"
+    if "erased_records" in record:
+        yield f"Records erased by {record['criterion']}: {len(record['erased_records'])}."
+    for change in record.get("changes", ()):
+        before, after = change["before"] or {}, change["after"] or {}
+        differing = [key for key in before | after if before.get(key) != after.get(key)]
+        values = ", ".join(f"{key} from {before.get(key)!r} to {after.get(key)!r}" for key in differing)
+        removed = " It was removed." if change["after"] is None else ""
+        yield f"{change['source']}: {values or 'no values'}.{removed}"
 
 
 def _person(principal: Record | None) -> str:

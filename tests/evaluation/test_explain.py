@@ -2,6 +2,7 @@ import json
 
 from boundary_core import Gate, Policy, Principal
 from boundary_core.evaluation.explain import explain
+from boundary_core.store import Store
 from tests.evaluation.live import POLICY, Application
 from tests.support import ANA, OPEN, QUERY, doc, make_gate, run_command
 
@@ -59,3 +60,11 @@ def test_the_command_tells_of_a_review_and_its_resolution(tmp_path):
     assert [record["kind"] for record in shown["records"]] == ["decision", "resolution"]
     missing = run_command("audit", "show", "nothing", "--audit", audit)
     assert (missing.returncode, "no record with the id 'nothing'" in missing.stderr) == (2, True)
+
+
+def test_a_change_to_the_register_says_who_why_and_what(tmp_path):
+    with Store(f"sqlite:///{tmp_path}/a.db") as store:
+        store.register.add("leave.md", status="approved")
+        store.register.set("leave.md", status="withdrawn", by="u9", reason="Under revision")
+        told = explain([*store.records(last=1)]).sections["The change"]
+    assert told == ["By u9.", "Because: Under revision", "leave.md: status from 'approved' to 'withdrawn'."]

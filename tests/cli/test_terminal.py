@@ -1,0 +1,27 @@
+"""Output at a terminal."""
+
+import os
+import pty
+import subprocess
+import sys
+
+from boundary_core.cli.terminal import text
+
+
+def test_a_progress_bar_leaves_redirected_output_whole():
+    program = """
+from boundary_core.cli.terminal import progress
+for n in progress(range(3), "Counting"):
+    print(n)
+"""
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"TERM": "xterm"}
+    printed = subprocess.check_output([sys.executable, "-c", program], stderr=terminal, env=environment)
+    shown = os.read(screen, 10_000)
+    os.close(screen)
+    os.close(terminal)
+    assert (printed.split(), b"Counting" in shown) == ([b"0", b"1", b"2"], True)
+
+
+def test_users_text_is_neither_markup_nor_an_escape_sequence():
+    assert text("[red]a\x1b[2J\u202e").plain == "[red]a\\x1b[2J\\u202e"
