@@ -1,7 +1,6 @@
 """The `boundary-gate` command. Exit 0: done, STOP included. 1: a check failed. 2: a wrong call or file."""
 
 import os
-import pkgutil
 import sys
 from importlib import import_module
 
@@ -9,9 +8,12 @@ from boundary_core.cli.app import app
 from boundary_core.cli.terminal import complain
 from boundary_core.errors import BoundaryError
 
-for _module in pkgutil.iter_modules(__path__):
-    if _module.name != "__main__":
-        import_module(f"{__name__}.{_module.name}")
+# Each module adds its commands as it is imported, and the help lists them in this order.
+for _module in (
+    *("policies", "doctor", "describe", "matrix", "check", "probes", "measuring", "replay"),
+    *("ledger", "report", "review", "register", "models"),
+):
+    import_module(f"{__name__}.{_module}")
 
 
 def main() -> None:
