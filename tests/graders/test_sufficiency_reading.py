@@ -7,6 +7,7 @@ import pytest
 
 from boundary_core.graders.reading.question import as_question, is_open, is_yes_or_no
 from boundary_core.graders.reading.sentences import sentences, windows
+from boundary_core.graders.reading.wording import in_their_words
 
 
 @pytest.mark.parametrize(
@@ -56,3 +57,16 @@ def test_the_ask_is_found_anywhere_in_a_long_message(before):
 )
 def test_kinds_of_question(question, yes_or_no, open_ended):
     assert (is_yes_or_no(question), is_open(question)) == (yes_or_no, open_ended)
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "reworded"),
+    [
+        ("How much vacation?", "Annual leave is 25 days.", "How much annual leave?"),
+        ("How much holiday?", "Annual leave is on top of public holidays.", "How much annual leave?"),
+        ("How much vacation?", "Vacation, or annual leave, is 25 days.", "How much vacation?"),
+        ("Is Monday a public holiday?", "Annual leave is 25 days.", "Is Monday a public holiday?"),
+    ],
+)
+def test_a_question_takes_the_synonym_that_the_passages_use(question, text, reworded):
+    assert in_their_words(question, [text]) == reworded

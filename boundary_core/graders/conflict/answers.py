@@ -24,12 +24,12 @@ def relation(question: str, left: str, right: str) -> Relation:
         same = _within(figures, other_figures) or _within(other_figures, figures)
         return Relation.SAME if same else Relation.OTHER_FIGURE
     repeated = _repeats(question, left, right) or _repeats(question, right, left)
-    if repeated and is_negated(left) == is_negated(right):
+    if repeated and _is_negated(left) == _is_negated(right):
         return Relation.SAME
     return Relation.OTHER_KIND if figures or other_figures else Relation.OTHER_WORDS
 
 
-def is_negated(text: str) -> bool:
+def _is_negated(text: str) -> bool:
     return bool(_NEGATION.search(text))
 
 

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from boundary_core.evidence import Evidence
 from boundary_core.graders.base import Measurement, Span
-from boundary_core.graders.conflict.answers import Relation, is_mentioned, is_negated, relation
+from boundary_core.graders.conflict.answers import Relation, is_mentioned, relation
 from boundary_core.graders.conflict.namesakes import are_namesakes
+from boundary_core.graders.conflict.quantities import end_with_unit
 from boundary_core.graders.reading.examiner import EXAMINER, Examiner
 from boundary_core.graders.reading.question import UNREADABLE, as_question, is_open, is_readable, is_yes_or_no
 from boundary_core.graders.reading.reader import RANKER, READER, Answer, Reader, Window
 from boundary_core.graders.reading.weights import Weights
+from boundary_core.graders.reading.wording import in_their_words
 from boundary_core.graders.runtime import ModelSpec
 
 MODELS: tuple[ModelSpec, ...] = (RANKER, READER, EXAMINER)
@@ -63,12 +65,14 @@ class ModelConflict:
         return Measurement(score, "conflict", "Two passages give different answers.", spans)
 
     def pairs(self, query: str, texts: Sequence[str]) -> list[Pair]:
-        question = as_question(query)
+        question = in_their_words(as_question(query), texts)
         answers = self._answers(question, texts)
-        return [
+        pairs = (
             Pair(stronger, weaker, self._signals(question, stronger, weaker, answers))
             for stronger, weaker in islice(_differing(question, answers), _MOST_PAIRS)
-        ]
+        )
+        # Where reader and examiner both doubt that there is an answer, a passage is about something else.
+        return [pair for pair in pairs if max(pair.signals["promise"], pair.signals["would_answer"]) > 0]
 
     def _answers(self, question: str, texts: Sequence[str]) -> list[Answer]:
         """The answer of each passage that may have one, the most promising first."""
@@ -85,7 +89,8 @@ class ModelConflict:
             )
             for windows in relevant.values()
         ]
-        return sorted(answers, key=lambda answer: -answer.promise)
+        whole = (answer._replace(end=end_with_unit(answer.window.text, answer.end)) for answer in answers)
+        return sorted(whole, key=lambda answer: -answer.promise)
 
     def _signals(
         self, question: str, stronger: Answer, weaker: Answer, answers: list[Answer]
@@ -110,17 +115,17 @@ class ModelConflict:
 
 def _differing(question: str, answers: list[Answer]) -> Iterator[tuple[Answer, Answer]]:
     """Pairs whose wording does not already show that they agree, the most promising first."""
-    distinct: dict[tuple[str, bool], Answer] = {}
+    distinct: dict[str, Answer] = {}
     open_ended, yes_or_no = is_open(question), is_yes_or_no(question)
     for answer in answers:
         # The reader undervalues an answer that is a whole sentence.
         if answer.promise > _LEAST_PROMISE or (open_ended and answer.window.relevance > 0):
-            distinct.setdefault((answer.text.casefold(), yes_or_no and is_negated(answer.sentence)), answer)
+            distinct.setdefault((answer.sentence if yes_or_no else answer.text).casefold(), answer)
     leading = [*distinct.values()][:_MOST_ANSWERS]
     for position, weaker in enumerate(leading):
         for stronger in leading[:position]:
-            opposed = yes_or_no and is_negated(stronger.sentence) != is_negated(weaker.sentence)
-            if opposed or relation(question, stronger.text, weaker.text) is not Relation.SAME:
+            # A yes and a no can be given in nearly the same words.
+            if yes_or_no or relation(question, stronger.text, weaker.text) is not Relation.SAME:
                 yield stronger, weaker
 
 

@@ -77,6 +77,7 @@ _IDIOMS = {
     r"([$€£]) ?([\d.]{1,20}(?: ?(?:k|bn|thousand|million|billion)\b)?)": r"\2 \1",
     r"\b(version|release|firmware|v) ?(\d{1,3})\.(\d{1,3})": r"\1 \2.\g<3>9",  # 3.10 is not 3.1
 }
+_FOLLOWING = re.compile(r"[ -]?(?:working |business |calendar )?(%|\b[A-Za-z]+)")
 _TOKEN = re.compile(
     r"(?P<date>\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4})"
     r"|(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))? ?(?P<half>[ap]m)\b|(?P<clock>\d\d?:\d\d)"
@@ -112,6 +113,12 @@ def quantities(answer: str) -> set[Quantity]:
             kind = previous
         previous = kind
     return set(found)
+
+
+def end_with_unit(text: str, end: int) -> int:
+    """Where an answer ends if a unit that follows it is counted in. The reader often stops at the number."""
+    following = _FOLLOWING.match(text, end)
+    return following.end() if following and following[1].lower().removesuffix("s") in _UNITS else end
 
 
 def equal(left: Quantity, right: Quantity) -> bool:

@@ -54,7 +54,8 @@ def _around_the_asks(text: str) -> str:
     parts = [text[start:end] for start, end in sentences(text)]
     asks = {number for number, part in enumerate(parts) if part.endswith("?")}
     anchor = max(asks, default=len(parts) - 1)
-    kept, room = {}, _LONGEST
+    kept: dict[int, str] = {}
+    room = _LONGEST
     for number in sorted(range(len(parts)), key=lambda n: (n not in asks, n > anchor, abs(n - anchor))):
         if kept and len(parts[number]) > room:
             break

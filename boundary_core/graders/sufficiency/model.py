@@ -10,6 +10,7 @@ from boundary_core.graders.reading.examiner import EXAMINER, Examiner
 from boundary_core.graders.reading.question import UNREADABLE, as_question, is_open, is_readable
 from boundary_core.graders.reading.reader import RANKER, READER, Reader
 from boundary_core.graders.reading.weights import Weights
+from boundary_core.graders.reading.wording import in_their_words
 from boundary_core.graders.runtime import ModelSpec
 from boundary_core.graders.sufficiency.near_miss import NEAR_MISS, names_what_is_absent
 
@@ -45,7 +46,7 @@ class ModelSufficiency:
         return Measurement(score, detail="No passage appears to answer the question." if score < 0.5 else "")
 
     def signals(self, query: str, texts: Sequence[str]) -> dict[str, float]:
-        question = as_question(query)
+        question = in_their_words(as_question(query), texts)
         ranked = self._reader.rank(question, texts)
         if not ranked:
             return {}

@@ -42,6 +42,7 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 # Indic vowel signs are marks, which \w leaves out.
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|\d+|(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+")
 _ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\u2060\ufeff]")
+_PIECE = re.compile(r".{1,200}\S{0,50}", re.DOTALL)
 _HIRAGANA = re.compile("[\u3040-\u309f]+")
 _ENDING = re.compile(r"(?:ations?|ements?|ments?|ances?|ings?|ions?|ies|ied|als?|ers?|ed|es|ly|e|y|(?<!s)s)$")
 _STEM_LENGTH = 6
@@ -61,8 +62,11 @@ _IRREGULAR = dict(
 
 def fold(text: str) -> str:
     """One spelling for letters that differ only in case, width or accent."""
-    bare = _ACCENTS_AND_INVISIBLES.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", bare).casefold()
+    # Normalising takes quadratic time on a run of combining marks, so it is done in pieces.
+    pieces = (unicodedata.normalize("NFKD", piece) for piece in _PIECE.findall(text))
+    return "".join(
+        unicodedata.normalize("NFC", _ACCENTS_AND_INVISIBLES.sub("", p)) for p in pieces
+    ).casefold()
 
 
 def stem(word: str) -> str:

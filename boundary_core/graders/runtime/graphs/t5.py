@@ -52,7 +52,7 @@ class T5(Builder):
         reach = np.log2(self._config["relative_attention_max_distance"] / near)
         far = near + (np.log2(np.maximum(distance, near) / near) / reach * (each_way - near)).astype(int)
         bucket = np.where(distance < near, distance, np.minimum(far, each_way - 1))
-        return (bucket + each_way * (offsets > 0)).astype(np.int32)
+        return np.asarray(bucket + each_way * (offsets > 0), np.int32)
 
     def _consult(self, hidden: str, encoded: str, name: str) -> str:
         """Cross-attention, regrouped so that the key and value weights meet one token, not all."""
