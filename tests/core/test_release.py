@@ -143,9 +143,9 @@ def test_a_structured_answer_is_released_whole_or_not_at_all(answer):
     assert run(answer, max_tokens=5)[0].decision.code == WITHHELD
 
 
-@pytest.mark.parametrize("output", [None, object(), iter(["a", 7])])
-def test_an_output_that_cannot_be_measured_is_withheld(output):
-    assert run(output)[0].decision.code == WITHHELD
+def test_an_output_that_cannot_be_measured_is_withheld():
+    for output in (None, object(), iter(["a", 7])):
+        assert run(output)[0].decision.code == WITHHELD
 
 
 @pytest.mark.parametrize(
