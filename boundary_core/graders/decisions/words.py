@@ -19,6 +19,7 @@ one's=one+is i'm=i+am im=i+am we're=we+are they're=they+are you're=you+are i've=
 we've=we+have i'd=i+would we'd=we+would you'd=you+would i'll=i+will we'll=we+will what'd=what+would
 who'd=who+would u=you ur=your pls=please plz=please shd=should shld=should wat=what wanna=want+to
 gonna=going+to gimme=give+me lemme=let+me /=or
+waht=what whta=what hwo=how teh=the wich=which whcih=which
 """
 _SPELT_OUT = {
     **{short: full.split("+") for short, full in (entry.split("=") for entry in _SHORT_FORMS.split())},

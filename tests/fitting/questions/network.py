@@ -5,6 +5,7 @@ import numpy as np
 from boundary_core.graders.decisions.network import KINDS, sentences, token_states
 from boundary_core.graders.decisions.text import reveal
 
+_SLIPS = 0.25
 _NETWORKS = 3
 _CUES, _HIDDEN = 128, 64
 _EPOCHS, _BATCH = 8, 32
@@ -12,9 +13,22 @@ _RATE, _DECAY, _DROPOUT, _SMOOTHING = 2e-3, 0.1, 0.2, 0.02
 
 
 def retyped(cases):
-    """Every third model-written message, as typed in a hurry. Otherwise style gives the label away."""
-    hurried = [case for case in cases if case.source == "written"][::3]
-    return [case._replace(query=case.query.lower().rstrip("?.？。").lstrip("¿")) for case in hurried]
+    """Model-written messages as typed in a hurry. Otherwise style gives the label away."""
+    written = [case for case in cases if case.source == "written"]
+    bare = [case._replace(query=case.query.lower().rstrip("?.？。").lstrip("¿")) for case in written[::3]]
+    random = np.random.default_rng(0)
+    english = [case for case in written[1::3] if case.language == "en"]
+    return bare + [case._replace(query=_mistyped(case.query.lower(), random)) for case in english]
+
+
+def _mistyped(text, random):
+    words = text.split()
+    for n, word in enumerate(words):
+        if len(word) > 3 and random.random() < _SLIPS:
+            at = random.integers(1, len(word) - 1)
+            swapped_or_dropped = word[at + 1] + word[at] * random.integers(2)
+            words[n] = word[:at] + swapped_or_dropped + word[at + 2 :]
+    return " ".join(words)
 
 
 def encode(encoder, case):

@@ -5,8 +5,8 @@ from time import perf_counter
 
 
 def report(graders, cases):
-    print("Median time for a workplace question, best of five")
-    queries = [case.query for case in cases if case.source == "workplace"]
+    print("Median time for an informational workplace question, best of five")
+    queries = [case.query for case in cases if case.source == "workplace" and not case.is_request]
     for name, grader in graders.items():
         times = [min(_seconds(grader, query) for _ in range(5)) for query in queries]
         print(f"  {name:<10}{median(times) * 1e6:>8,.0f} µs")
