@@ -40,7 +40,7 @@ def quoted(measured, evidence):
         (QUESTION, LEAVE, "Employees get twenty-five days of annual leave.", False),
         (QUESTION, LEAVE, "Employees who resign must give five weeks' notice.", False),
         (QUESTION, LEAVE, "Employees who resign must give six weeks' notice.", False),
-        ("How many days does a refund take?", "A refund takes 3 days.", "A refund takes 3 weeks.", True),
+        ("How long does a refund take?", "A refund takes 3 days.", "A refund takes 3 weeks.", True),
         (QUESTION, LEAVE, LEAVE, False),
         (QUESTION, LEAVE, "", False),
         (

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from boundary_core.graders.conflict.model import MODELS as CONFLICT_MODELS
+from boundary_core.graders.decisions.model import MODELS as DECISION_MODELS
 from boundary_core.graders.runtime import fetch
 from boundary_core.graders.runtime.encoder import load
 from boundary_core.graders.sufficiency.model import MODELS as SUFFICIENCY_MODELS
@@ -13,7 +14,7 @@ from tests.fitting.evidence.cosine import EMBEDDER
 
 pytestmark = pytest.mark.parity
 
-SPECS = [*dict.fromkeys([EMBEDDER, *SUFFICIENCY_MODELS, *CONFLICT_MODELS])]
+SPECS = [*dict.fromkeys([EMBEDDER, *DECISION_MODELS, *SUFFICIENCY_MODELS, *CONFLICT_MODELS])]
 QUESTION = "How many days of leave do I get?"
 # The second is longer than the 128 positions that T5 tells apart.
 TEXTS = ["Staff get 25 days of leave.", "The café opens at nine on weekdays. " * 16 + "Leave is 30 days."]
@@ -35,7 +36,8 @@ def test_a_graph_gives_what_transformers_gives(spec):
         Path(hf_hub_download(spec.repo, name, revision=spec.revision))
         for name in ("config.json", "model.safetensors")
     )
-    graph = build_graph(json.loads(config.read_bytes()), weights, spec.head, quantise=False)
+    kept = {"num_hidden_layers": spec.layers} if spec.layers else {}
+    graph = build_graph(json.loads(config.read_bytes()) | kept, weights, spec.head, quantise=False)
     exact = onnxruntime.InferenceSession(graph.SerializeToString())
     for text in TEXTS:
         parts = (QUESTION, text) if spec.head in ("span", "classes") else (f"{text} {QUESTION}",)
@@ -43,6 +45,6 @@ def test_a_graph_gives_what_transformers_gives(spec):
         assert ids == original.tokenizer(*parts)["input_ids"]
         expected = original.run(ids, types)
         found = exact.run(None, {"ids": np.array([ids]), "types": np.array([types])})[0][0]
-        assert found == pytest.approx(expected, abs=2e-3)
+        np.testing.assert_allclose(found, expected, atol=2e-3)
         quantised = served.run(*(served.tokenize(part).ids for part in parts))
         assert np.linalg.norm(quantised - expected) < 0.2 * np.linalg.norm(expected)

@@ -71,8 +71,8 @@ class ModelConflict:
             Pair(stronger, weaker, self._signals(question, stronger, weaker, answers))
             for stronger, weaker in islice(_differing(question, answers), _MOST_PAIRS)
         )
-        # Where reader and examiner both doubt that there is an answer, a passage is about something else.
-        return [pair for pair in pairs if max(pair.signals["promise"], pair.signals["would_answer"]) > 0]
+        # A passage that the reader doubts is about something else, unless the examiner is fairly sure of it.
+        return [pair for pair in pairs if pair.weaker.promise > 0 or pair.signals["would_answer"] > 1]
 
     def _answers(self, question: str, texts: Sequence[str]) -> list[Answer]:
         """The answer of each passage that may have one, the most promising first."""

@@ -14,8 +14,8 @@ from boundary_core.evidence import Evidence
 TEXT = Path(__file__).parent / "text"
 HANDBOOKS = "handbooks"
 SOURCES = {"sufficiency": ("clapnq", "squad2", "squadmiss"), "conflict": ("ramdocs", "qacc")}
-# Cases taken from each half of a source, which keeps a run to about half an hour.
-_MOST = {"sufficiency": 200, "conflict": None}
+# Cases taken from each half of the largest sources, to keep a run short.
+_MOST = {"squad2": 150, "squadmiss": 150}
 
 
 class Case(NamedTuple):
@@ -31,7 +31,7 @@ class Case(NamedTuple):
 
 
 def load(task: str, folder: Path, *, held_out: bool) -> list[Case]:
-    halves = (islice(_public(task, source, folder, held_out), _MOST[task]) for source in SOURCES[task])
+    halves = (islice(_public(task, source, folder, held_out), _MOST.get(source)) for source in SOURCES[task])
     return [*chain(*halves), *written(task, held_out=held_out)]
 
 
