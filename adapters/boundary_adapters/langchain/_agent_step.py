@@ -7,9 +7,9 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage
 
+from boundary_adapters._calls import Call
 from boundary_adapters._history import owner_of
 from boundary_adapters.langchain._agent_state import Run, Thread
-from boundary_adapters.langchain._calls import Call
 from boundary_adapters.langchain._documents import Passages, read_documents, view_of
 from boundary_adapters.langchain._replay import Replay
 from boundary_adapters.langchain._searches import Sealed, Search, again, query_of, searches_in, unseal

@@ -10,8 +10,8 @@ from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.base import coerce_to_runnable
 
+from boundary_adapters._calls import Call, awaiting
 from boundary_adapters._history import STAMP_KEY, log, stamp
-from boundary_adapters.langchain._calls import Call, awaiting
 from boundary_adapters.langchain._exchange import Exchange, Parts
 from boundary_adapters.langchain._generator import plain
 from boundary_adapters.langchain._replay import Earlier, Refetch, Replay, as_messages

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from langchain_core.runnables import Runnable, RunnableConfig
 
+from boundary_adapters._calls import Call, awaiting
 from boundary_adapters.langchain import _generator
-from boundary_adapters.langchain._calls import Call, awaiting
 from boundary_adapters.langchain._config import has_release_rules, searching_for, silence
 from boundary_adapters.langchain._documents import NotDocuments, Passages, read_documents
 from boundary_adapters.langchain._output import Output

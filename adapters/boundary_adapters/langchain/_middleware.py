@@ -11,10 +11,10 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 
+from boundary_adapters._calls import Call, awaiting, blocking, complete
 from boundary_adapters.langchain._agent_reply import reply
 from boundary_adapters.langchain._agent_state import GateState
 from boundary_adapters.langchain._agent_step import Step, Update
-from boundary_adapters.langchain._calls import Call, awaiting, blocking, complete
 from boundary_adapters.langchain._config import KEYWORDS, options_from, searching_for, unobserved
 from boundary_adapters.langchain._replay import Refetch, Replay
 from boundary_adapters.langchain._searches import (

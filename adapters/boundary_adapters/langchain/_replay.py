@@ -7,8 +7,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable
 from langchain_core.runnables.base import coerce_to_runnable
 
+from boundary_adapters._calls import Call
 from boundary_adapters._history import History, Stamp
-from boundary_adapters.langchain._calls import Call
 from boundary_adapters.langchain._config import searching_for
 from boundary_adapters.langchain._documents import read_documents
 from boundary_core import Gate, Options

@@ -11,8 +11,8 @@ from langchain_core.runnables import AddableDict, Runnable, RunnableConfig, Runn
 from langchain_core.runnables.base import coerce_to_runnable
 from langchain_core.runnables.config import ensure_config, get_callback_manager_for_config
 
+from boundary_adapters._calls import Call, awaiting, blocking, complete
 from boundary_adapters.langchain._binding import KeepsFallbacksInside
-from boundary_adapters.langchain._calls import Call, awaiting, blocking, complete
 from boundary_adapters.langchain._config import options_from
 from boundary_adapters.langchain._exchange import Exchange, Parts
 from boundary_adapters.langchain._generator import added_up, as_generator

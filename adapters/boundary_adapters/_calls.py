@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# Calls `owner.method(...)`, or its twin `owner.amethod(...)`, as both LangChain and the gate name them.
+# Calls `owner.method(...)`, or its twin `owner.amethod(...)`, as both frameworks and the gate name them.
 Call = Callable[..., Awaitable[Any]]
 
 
