@@ -34,6 +34,11 @@ QUESTIONS = [
     "Who painted the mural?",
     "and for apprentices?",
     "purchase approval limits",
+    "leave",
+    "sign off process",
+    "pick list",
+    "permit renewal",
+    "grant funding",
     "I bought a monitor for the studio last week and would like to know who has to\r\napprove the claim.",
     "Hi, I started last week. My manager said she would approve a monitor. Where do I order one? Thanks, Ida",
 ]
