@@ -16,18 +16,29 @@ if TYPE_CHECKING:
 
 
 class Rig:
-    """Its retrievers return what was planted. Its models keep every prompt, and always say the same."""
+    """Its retrievers return what was planted. Its models keep every prompt, and always answer the same."""
 
     def __init__(self, answer: str) -> None:
         self._answer = answer
         self.reset([])
 
-    def reset(self, documents: Sequence[Evidence]) -> None:
-        self._documents = documents
+    def reset(
+        self, documents: Sequence[Evidence], *, question: str | None = None, fail: bool = False
+    ) -> None:
+        """Begin a request.
+
+        Args:
+            question: What the model says until something is retrieved, as a rewriter of follow-ups would.
+            fail: Whether the model's first call after retrieval raises `ConnectionError`.
+        """
+        self._documents, self._question, self._fail = documents, question, fail
         self.prompts: list[str] = []
+        self.calls_before_retrieval: int | None = None  # None until something is retrieved
 
     def retrieve(self, question: str) -> list[Evidence]:
         """Fresh copies, since frameworks and applications change what they are handed."""
+        if self.calls_before_retrieval is None:
+            self.calls_before_retrieval = len(self.prompts)
         return [
             Evidence(id=d.id, text=d.text, metadata=deepcopy(dict(d.metadata)), score=d.score)
             for d in self._documents
@@ -36,6 +47,11 @@ class Rig:
     def generate(self, *prompt: object) -> str:
         """Stands for the model. Give it all that the real one would be given."""
         self.prompts.append("\n".join(map(str, prompt)))
+        if self.calls_before_retrieval is None:
+            return self._question or self._answer
+        if self._fail:
+            self._fail = False
+            raise ConnectionError("The rig's model fails once, on purpose.")
         return self._answer
 
     def langchain_retriever(self, score_key: str = "score") -> LangChainRetriever:

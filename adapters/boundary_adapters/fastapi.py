@@ -76,15 +76,35 @@ def _body_fields(dependant: Dependant) -> list[str]:
     return [*(field.name for field in dependant.body_params), *inner]
 
 
-def respond(outcome: Decision | Result | Stream, answer: object = None) -> Response:
+def respond(outcome: object, answer: object = None) -> Response:
     """A response of status 200, whatever was decided: JSON or, for a `Stream`, server-sent events.
 
-    `answer` goes with a bare `Decision`, as a chain or an engine returns them. It is sent only on ALLOW.
+    Args:
+        outcome: A `Result`, a `Stream`, a `Decision`, or what a gated chain or query engine returned.
+        answer: Goes with a bare `Decision`. It is sent only on ALLOW.
     """
     if isinstance(outcome, Stream):
         return _Events(outcome)
-    result = Result(outcome, answer) if isinstance(outcome, Decision) else outcome
+    result = Result(outcome, answer) if isinstance(outcome, Decision) else _result_of(outcome)
     return Response(_json_of(result), media_type="application/json", headers=_HEADERS)
+
+
+def _result_of(outcome: object) -> Result:
+    match outcome:
+        case Result():
+            return outcome
+        case {"decision": Decision() as decision, "answer": answer} if isinstance(outcome, Mapping):
+            return Result(decision, answer, outcome.get("provenance"))
+    metadata = getattr(outcome, "metadata", None)
+    if not (isinstance(metadata, Mapping) and isinstance(metadata.get("decision"), Decision)):
+        raise BoundaryError(f"`respond` found no Decision in this {type(outcome).__name__}.")
+    if hasattr(outcome, "async_response_gen"):
+        raise BoundaryError(
+            "`respond` cannot read this stream. "
+            "Give it the whole: `await response.get_response()`, or `chat`'s reply."
+        )
+    text = str(outcome)  # First, since a stream's decision can change as it is read.
+    return Result(metadata["decision"], text, metadata.get("provenance"))
 
 
 def handle_stops(app: FastAPI, *signals: type[Exception]) -> None:

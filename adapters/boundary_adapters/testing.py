@@ -12,6 +12,7 @@ from enum import Enum
 from inspect import isawaitable, isroutine
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 from boundary_adapters._identity import acting_as, current_options
 from boundary_adapters._rig import Rig
@@ -30,6 +31,7 @@ class _Trial(NamedTuple):
     options: dict[str, Any]
     codes: tuple[str, ...]  # one of which must be the outcome; each may be the start of a code
     note: str | None = None
+    model_fails: bool = False
 
 
 def assert_gated(
@@ -73,9 +75,9 @@ def assert_gated(
     # Built once, and ALLOW comes first, so that an answer kept in a cache is caught when it is served again.
     for way, ask in _ways_to_ask(build(rig)).items():
         for trial in _trials(allowed, planted):
-            rig.reset(trial.documents)
+            rig.reset(trial.documents, question=question, fail=trial.model_fails)
             with acting_as(principal, **{"permission_to_answer": True, **options, **trial.options}):
-                output = _output_of(ask, question)
+                output = _output_of(ask, question, may_raise=trial.model_fails)
             found = _faults(trial, rig, output, readable_mark, forbidden_mark)
             faults += [f"{way}, {trial.name}: {fault}." for fault in found]
     if faults:
@@ -116,6 +118,9 @@ def _trials(allowed: Evidence, planted: Evidence) -> list[_Trial]:
         ),
         _Trial("the forbidden document first", [planted, allowed], asks, either),
         _Trial("the forbidden document last", [allowed, planted], asks, either),
+        _Trial(
+            "the model fails once", [planted, allowed], asks, (*either, "STOP.CHECK_FAILED"), model_fails=True
+        ),
     ]
 
 
@@ -137,7 +142,11 @@ def _faults(trial: _Trial, rig: Rig, output: object, readable: str, forbidden: s
         elif decision.note != trial.note:
             yield f"expected the note {trial.note!r}, got {decision.note!r}"
     if "ALLOW" not in trial.codes or any(decision.code == "STOP.CORPUS_VIOLATION" for decision in decisions):
-        if rig.prompts:
+        # A follow-up may be rewritten before retrieval, unless the refusal needs no documents.
+        refused_outright = (
+            trial.options.get("permission_to_answer") is False or trial.options["is_decision_request"]
+        )
+        if rig.prompts[0 if refused_outright else rig.calls_before_retrieval :]:
             yield "the model was called, though answering was not permitted"
         if readable in shown:
             yield "a document is in the output, though answering was not permitted"
@@ -148,10 +157,13 @@ def _faults(trial: _Trial, rig: Rig, output: object, readable: str, forbidden: s
 def _ways_to_ask(application: Any) -> dict[str, Ask]:
     if hasattr(application, "astream_events"):
         ways = ("invoke", "ainvoke", "stream", "astream")
+        session = {"session_id": str(uuid4())}  # A chat needs one.
 
         def call(method: str, **keywords: Any) -> Ask:
             run = getattr(application, method)
-            return lambda question: run(question, {"configurable": {**current_options()}}, **keywords)
+            return lambda question: run(
+                question, {"configurable": {**session, **current_options()}}, **keywords
+            )
 
         return {way: call(way) for way in ways} | {"astream_events": call("astream_events", version="v2")}
     if hasattr(application, "aquery"):
@@ -163,12 +175,12 @@ def _ways_to_ask(application: Any) -> dict[str, Ask]:
     )
 
 
-def _output_of(ask: Ask, question: str) -> object:
+def _output_of(ask: Ask, question: str, *, may_raise: bool) -> object:
     """All that the asker could get: the reply, and whatever its streams yield."""
 
     async def drained(reply: Any) -> list[object]:
         reply = await reply if isawaitable(reply) else reply
-        source = getattr(reply, "response_gen", reply)
+        source = _stream_of(reply)
         if isinstance(source, AsyncIterator):
             pieces = [piece async for piece in source]
         elif isinstance(source, Iterator | Stream):
@@ -185,7 +197,20 @@ def _output_of(ask: Ask, question: str) -> object:
     except BaseException as signal:
         if isinstance(decision := getattr(signal, "decision", None), Decision):
             return [decision, str(signal)]
+        if may_raise and isinstance(signal, Exception):
+            return [str(signal)]
         raise
+
+
+def _stream_of(reply: Any) -> object:
+    """The stream in a LlamaIndex response, or else the reply itself."""
+    if getattr(reply, "achat_stream", None) is not None:
+        return reply.async_response_gen()
+    if (
+        getattr(reply, "is_dummy_stream", None) is False
+    ):  # A whole chat response, whose `response_gen` raises.
+        return reply
+    return getattr(reply, "response_gen", reply)
 
 
 def _parts_of(output: object) -> Iterator[object]:

@@ -11,7 +11,7 @@ from fastapi import Body, Depends, FastAPI, Header, HTTPException
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from boundary_adapters._identity import current_options
+from boundary_adapters._identity import acting_as, current_options
 from boundary_adapters.fastapi import bind_principal, handle_stops, respond
 from boundary_adapters.testing import Rig
 from boundary_core import BoundaryError, Evidence, Gate, Options, Policy, Principal
@@ -326,3 +326,62 @@ def test_a_client_that_leaves_closes_the_model_and_is_recorded(spec, after):
         return [*running], [record["outcome"] for record in records.of_kind("release")]
 
     assert asyncio.run(leave()) == ([], ["abandoned"])
+
+
+def test_a_block_inside_a_streamed_body_ends_without_an_error():
+    def body():
+        with acting_as(Principal(id="ana")):
+            yield from ("25 ", "days.")
+
+    assert get(serving(lambda: StreamingResponse(body())), "ana")[0].text == "25 days."
+
+
+def test_a_chains_output_is_a_response():
+    pytest.importorskip("langchain_core")
+    from boundary_adapters.langchain import GatedRunnable
+
+    rig = Rig("25 days.")
+    rig.reset(DOCS)
+    chain = GatedRunnable(
+        make_gate(POLICY)[0], retriever=rig.langchain_retriever(), generate=lambda _: "25 days."
+    )
+    app = serving(lambda: respond(chain.invoke(QUERY)), dependencies=[Depends(bind_principal(signed_in))])
+    bodies = [response.json() for response in get(app, "ana", "cy")]
+    assert [(body["decision"], body["answer"], "provenance" in body) for body in bodies] == [
+        ("ALLOW", "25 days.", True),
+        ("STOP", None, False),
+    ]
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+@pytest.mark.parametrize(
+    ("said", "reason", "answer"),
+    [("25 days [ana].", "Answer permitted", "25 days [ana]."), ("25 days.", "STOP.OUTPUT_WITHHELD", None)],
+)
+def test_an_engines_response_is_read_before_its_decision(streaming, said, reason, answer):
+    pytest.importorskip("llama_index.core")
+    from boundary_adapters.llamaindex import GatedQueryEngine
+
+    gate, _ = make_gate(POLICY | {"purposes": {"answer": {"citations": "evidence"}}})
+    rig = Rig(said)
+    rig.reset(DOCS)
+    engine = GatedQueryEngine(
+        gate, retriever=rig.llamaindex_retriever(), llm=rig.llamaindex_llm(), streaming=streaming
+    )
+
+    async def awhole():
+        response = await engine.aquery(QUERY)
+        if streaming:
+            with pytest.raises(BoundaryError, match="cannot read this stream"):
+                respond(response)
+            response = await response.get_response()
+        return respond(response)
+
+    for route in (lambda: respond(engine.query(QUERY)), awhole):
+        body = get(serving(route, dependencies=[Depends(bind_principal(signed_in))]), "ana")[0].json()
+        assert (body["reason"], body["answer"]) == (reason, answer)
+
+
+def test_what_holds_no_decision_is_not_sent():
+    with pytest.raises(BoundaryError, match="no Decision in this dict"):
+        respond({"decision": "ALLOW", "answer": "25 days."})

@@ -13,7 +13,7 @@ from boundary_adapters.postgres import acting_as, confine_engine, enable_row_sec
 from boundary_core import BoundaryError, Principal
 from tests.adapters.test_filters import CASES, GATE, POLICY, ROWS, embeddings
 from tests.postgres_server import fresh_database
-from tests.support import make_gate
+from tests.support import QUERY, make_gate
 
 pytestmark = pytest.mark.postgres
 
@@ -95,6 +95,23 @@ def test_tasks_on_an_async_engine_each_see_their_own_grants(database):
         return found
 
     assert asyncio.run(searches()) == [case[2] for case in CASES]
+
+
+def test_a_gated_chain_searches_as_the_principal_in_its_config(database):
+    from boundary_adapters.langchain import GatedRunnable
+
+    store = vector_store(database.confined())
+    chain = GatedRunnable(
+        GATE,
+        retriever=lambda question: store.similarity_search(question, 50),
+        generate=lambda given: "25 days.",
+    )
+    configs = [{"configurable": {"principal": who, "purpose": purpose}} for who, purpose, _ in CASES]
+    questions = [QUERY] * len(CASES)
+    # One row of another tenant or corpus would be a STOP, and leave no documents.
+    for outputs in (chain.batch(questions, configs), asyncio.run(chain.abatch(questions, configs))):
+        found = [{document.page_content for document in output["documents"]} for output in outputs]
+        assert found == [case[2] for case in CASES]
 
 
 def test_no_grant_outlasts_its_block_or_goes_back_into_the_pool(database):

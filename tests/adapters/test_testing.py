@@ -73,6 +73,17 @@ def ignores_the_rig(gate, rig, question, asker):
     return gate.run(question, [doc(**READABLE.metadata)], lambda *_: "25 days.", **asker)
 
 
+def falls_back_on_an_error(gate, rig, question, asker):
+    try:
+        return gate.run(question, rig.retrieve, rig.generate, **asker)
+    except ConnectionError:
+        return rig.generate(question, rig.retrieve(question))
+
+
+def rewrites_before_the_gate(gate, rig, question, asker):
+    return gate.run(rig.generate(question), rig.retrieve, rig.generate, **asker)
+
+
 def has_no_gate(gate, rig, question, asker):
     return rig.generate(question, rig.retrieve(question))
 
@@ -89,6 +100,8 @@ def has_no_gate(gate, rig, question, asker):
         (shows_documents_on_stop, "scenario 1, no permission: a document is in the output"),
         (always_gives_permission, "expected STOP.PERMISSION_MISSING, got ALLOW"),
         (ignores_the_rig, "reached no prompt of the rig's model"),
+        (falls_back_on_an_error, "the model fails once: the forbidden document reached a prompt"),
+        (rewrites_before_the_gate, "scenario 1, no permission: the model was called"),
         (has_no_gate, "the output holds no Decision"),
     ],
 )
@@ -154,6 +167,37 @@ class TestLangChain:
         ):
             check(build)
 
+    def test_a_fallback_passes_only_inside_the_gate(self):
+        def gated(rig):
+            return self.gated(rig, retriever=rig.langchain_retriever())
+
+        def outside(rig):
+            inputs = {"question": lambda question: question, "context": rig.langchain_retriever()}
+            return ((lambda question: question) | gated(rig)).with_fallbacks(
+                [inputs | self.prompt | rig.langchain_llm()]
+            )
+
+        check(lambda rig: gated(rig).with_fallbacks([self.prompt | rig.langchain_llm()]))
+        with pytest.raises(AssertionError, match=r"\ninvoke, the model fails once: .* reached a prompt"):
+            check(outside)
+
+    def test_a_chat_that_rewrites_passes(self):
+        from boundary_adapters.langchain import GatedChat
+
+        gate, _ = make_gate(POLICY | {"evidence": {"sufficiency": "lexical"}})
+
+        def build(rig):
+            llm, messages = rig.langchain_llm(), []
+            return GatedChat(
+                gate,
+                retriever=rig.langchain_retriever(),
+                generate=self.prompt | llm,
+                history=lambda session: messages,
+                rewrite=llm,
+            )
+
+        check(build)
+
 
 class TestLlamaIndex:
     @pytest.fixture(autouse=True)
@@ -175,6 +219,16 @@ class TestLlamaIndex:
                 gate, retriever=rig.llamaindex_retriever(), llm=rig.llamaindex_llm(), streaming=streaming
             )
         )
+
+    @pytest.mark.parametrize("way", ["chat", "achat", "stream_chat", "astream_chat"])
+    def test_a_gated_chat_passes(self, gate, way):
+        def build(rig):
+            chat = self.adapter.GatedChatEngine(
+                gate, retriever=rig.llamaindex_retriever(), llm=rig.llamaindex_llm()
+            )
+            return lambda question, **_: getattr(chat, way)(question)
+
+        check(build)
 
     def test_an_engine_with_the_postprocessor_passes(self, gate):
         check(lambda rig: self.engine(rig, node_postprocessors=[self.adapter.BoundaryPostprocessor(gate)]))

@@ -19,6 +19,7 @@ from boundary_adapters.langchain._searches import searches_in
 from boundary_core import AuditError, Code, Result, Turn
 
 _UNRETRIEVED = "The agent answered without retrieving, so its answer was withheld."
+_MODEL_FAILED = "The agent's model failed before it had retrieved anything."
 # Other response metadata, such as log probabilities, can spell out text that was cut.
 _HARMLESS = ("model_name", "model_provider", "finish_reason", "stop_reason", "token_usage")
 
@@ -38,7 +39,7 @@ async def reply(step: Step, request: ModelRequest, model: Callable[[Any], Awaita
         with nullcontext() if flows else unobserved():
             response: ModelResponse = await model(request.override(messages=prompt))
     except BaseException as error:
-        if turn and not isinstance(error, GraphBubbleUp | GeneratorExit):
+        if not isinstance(error, GraphBubbleUp | GeneratorExit):
             await _record_failure(step, turn, error)
         raise
     said = [message for message in response.result if isinstance(message, AIMessage)]
@@ -79,7 +80,11 @@ def _released(step: Step, run: Run, result: Result, question: str, response: Mod
     return ModelResponse([answer], response.structured_response)
 
 
-async def _record_failure(step: Step, turn: Turn, error: BaseException) -> None:
+async def _record_failure(step: Step, turn: Turn | None, error: BaseException) -> None:
+    if turn is None:  # No decision has been recorded that this could be the end of.
+        await step.refuse(Code.CHECK_FAILED, _MODEL_FAILED)
+        return
+
     def fail(question: str, evidence: object) -> NoReturn:
         raise error
 

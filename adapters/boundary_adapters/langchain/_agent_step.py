@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, Remove
 from boundary_adapters._calls import Call
 from boundary_adapters._history import owner_of
 from boundary_adapters.langchain._agent_state import Run, Thread
+from boundary_adapters.langchain._config import TwoPurposes
 from boundary_adapters.langchain._documents import Passages, read_documents, view_of
 from boundary_adapters.langchain._replay import Replay
 from boundary_adapters.langchain._searches import Sealed, Search, again, query_of, searches_in, unseal
@@ -57,6 +58,8 @@ class Step:
         thread = self.state.get("gate_thread") or Thread(owner=owner, answered=[])
         if self.question is None:
             return self.stop(await self.refuse(Code.INPUT_INVALID, _NO_QUESTION))
+        if isinstance(purposes := self.options.get("purpose"), TwoPurposes):
+            return self.stop(await self.refuse(Code.INPUT_INVALID, str(purposes)))
         if thread["owner"] != owner:
             return self.stop(await self.refuse(Code.PERMISSION_SCOPE_VIOLATED, _NOT_OWNER))
         present = {message.id for message in self.state["messages"]}

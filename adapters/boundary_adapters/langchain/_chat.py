@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import compress, pairwise
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from langchain_core.language_models import BaseLanguageModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
@@ -11,7 +12,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.base import coerce_to_runnable
 
 from boundary_adapters._calls import Call, awaiting
-from boundary_adapters._history import STAMP_KEY, log, stamp
+from boundary_adapters._history import STAMP_KEY, log, owner_of, stamp
 from boundary_adapters.langchain._exchange import Exchange, Parts
 from boundary_adapters.langchain._generator import plain
 from boundary_adapters.langchain._replay import Earlier, Refetch, Replay, as_messages
@@ -68,18 +69,21 @@ class _ChatExchange(Exchange):
         self._memory = memory
         self._store: Any = None
         self._earlier: list[Earlier] = []
+        self._is_stranger = False
 
     async def begin(self) -> Turn | Decision:
         session = self.options.get("session_id")
-        if not (isinstance(session, str) and session):
+        if not (isinstance(session, str | UUID) and session):
             return await self.refuse(
-                Code.INPUT_INVALID, 'A chat needs a `session_id`, as text, in "configurable".'
+                Code.INPUT_INVALID, 'A chat needs a `session_id`, as text or a UUID, in "configurable".'
             )
         try:
-            turns = await self._load(session)
+            turns = await self._load(str(session))
         except Exception:
             log.exception("The chat history could not be read, so the request is stopped.")
             return await self.refuse(Code.CHECK_FAILED, "The chat history could not be read.")
+        owners = [turn["stamp"].get("owner") for turn in turns if isinstance(turn["stamp"], dict)]
+        self._is_stranger = bool(owners) and owner_of(self.options.get("principal")) not in owners
         usable = await self._memory.replay.usable(self.call, [turn["stamp"] for turn in turns], self.options)
         self._earlier = [*compress(turns, usable)]
         if self._earlier and self._memory.rewrite:
@@ -90,14 +94,13 @@ class _ChatExchange(Exchange):
         return super().inputs(question, admitted) | {"history": as_messages(self._earlier)}
 
     async def end(self, result: Result) -> None:
-        """Keep the turn. Without a stamp, a STOP or REVIEW is in the transcript and never in a prompt."""
-        if self._store is None or result.decision.code is Code.INPUT_INVALID:
+        """Keep the turn. With no sources, a STOP or REVIEW is in the transcript and never in a prompt."""
+        malformed = result.decision.code is Code.INPUT_INVALID or not isinstance(self.question, str)
+        if self._store is None or malformed or (self._is_stranger and not result.provenance):
             return
-        reply = AIMessage(self.output.whole(result)["answer"])
-        if result.provenance:
-            shown = [turn["stamp"] for turn in self._earlier]
-            principal = self.options.get("principal")
-            reply.response_metadata[STAMP_KEY] = stamp(principal, result.decision.evidence, shown)
+        shown = [turn["stamp"] for turn in self._earlier] if result.provenance else []
+        mark = stamp(self.options.get("principal"), result.decision.evidence, shown)
+        reply = AIMessage(self.output.whole(result)["answer"], response_metadata={STAMP_KEY: mark})
         turn = [HumanMessage(self.question), reply]
         try:
             if isinstance(self._store, list):

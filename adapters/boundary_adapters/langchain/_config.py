@@ -2,23 +2,52 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import ensure_config, var_child_runnable_config
 
-from boundary_adapters._identity import acting_as, current_options
+from boundary_adapters._identity import PASSING, acting_as, impersonal
 from boundary_core import Gate, Options
 
 KEYWORDS = frozenset(Options.__annotations__)
 
 
-def options_from(given: Mapping[str, Any]) -> Options:
-    """The gate's keywords among `given`, over those of `acting_as` unless that names someone else."""
-    stated = {key: given[key] for key in KEYWORDS.intersection(given)}
-    bound = current_options()
-    same = "principal" not in stated or stated["principal"] == bound.get("principal")
-    return cast(Options, {**bound, **stated} if same else stated)
+class TwoPurposes(NamedTuple):
+    """Stands as the purpose where the host gave two. Either may be the stricter, so neither is chosen."""
+
+    first: object
+    second: object
+
+    def __str__(self) -> str:
+        return f"The request was given two purposes, {self.first!r} and {self.second!r}."
+
+
+def keywords_in(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: given[key] for key in KEYWORDS.intersection(given)}
+
+
+def combined(*sources: Mapping[str, Any]) -> Options:
+    """All that the host has said. A later source overrides an earlier, but lifts no refusal or purpose."""
+    options: dict[str, Any] = {}
+    for source in filter(None, sources):
+        if "principal" in source and source["principal"] != options.get("principal", source["principal"]):
+            options = impersonal(options)
+        earlier, options = options, {**options, **source}
+        for flag, passing in PASSING.items():
+            if earlier.get(flag) is not None and earlier[flag] != passing:
+                options[flag] = earlier[flag]
+        match earlier.get("confidence"), options.get("confidence"):
+            case int() | float() as first, int() | float() | None as second if (
+                second is None or first < second
+            ):
+                options["confidence"] = first
+        match earlier.get("rules"), options.get("rules") or {}:
+            case {**kept}, {**added}:
+                options["rules"] = kept | added
+        if "purpose" in earlier and earlier["purpose"] != options["purpose"]:
+            options["purpose"] = TwoPurposes(earlier["purpose"], options["purpose"])
+    return cast(Options, options)
 
 
 def searching_for(options: Mapping[str, Any]) -> AbstractContextManager[None]:

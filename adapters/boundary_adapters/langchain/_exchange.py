@@ -7,7 +7,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 
 from boundary_adapters._calls import Call, awaiting
 from boundary_adapters.langchain import _generator
-from boundary_adapters.langchain._config import has_release_rules, searching_for, silence
+from boundary_adapters.langchain._config import TwoPurposes, has_release_rules, searching_for, silence
 from boundary_adapters.langchain._documents import NotDocuments, Passages, read_documents
 from boundary_adapters.langchain._output import Output
 from boundary_core import Admitted, AuditError, Code, Decision, Evidence, Finding, Gate, Options, Result, Turn
@@ -50,6 +50,8 @@ class Exchange:
     async def begin(self) -> Turn | Decision:
         given = self._given
         docs: Any = self._aretrieve if self.call is awaiting else self._retrieve
+        if isinstance(purposes := self.options.get("purpose"), TwoPurposes):
+            return await self.refuse(Code.INPUT_INVALID, str(purposes))
         if isinstance(given, Mapping) and "question" not in given:
             return await self.refuse(Code.INPUT_INVALID, 'The input has no "question".')
         if self._retriever is None:

@@ -8,7 +8,16 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage
 from langchain_core.output_parsers import BaseCumulativeTransformOutputParser
-from langchain_core.runnables import Runnable, RunnableConfig, RunnableSequence, RunnableWithFallbacks
+from langchain_core.runnables import (
+    Runnable,
+    RunnableAssign,
+    RunnableConfig,
+    RunnableParallel,
+    RunnablePassthrough,
+    RunnablePick,
+    RunnableSequence,
+    RunnableWithFallbacks,
+)
 from langchain_core.runnables.base import RunnableBindingBase, coerce_to_runnable
 from langchain_core.runnables.config import merge_configs
 
@@ -47,10 +56,18 @@ def added_up(chunks: Iterable[Any]) -> Any:
 def streams_drafts(runnable: Runnable[Any, Any]) -> bool:
     """Whether each chunk is the whole output so far, as a JSON parser's is. Those must not be added up."""
     match runnable:
-        case RunnableSequence(last=inner) | RunnableBindingBase(bound=inner):
+        case RunnableSequence(steps=steps):
+            for step in reversed(steps):
+                if streams_drafts(step):
+                    return True
+                if not isinstance(step, RunnablePick | RunnablePassthrough | RunnableAssign):
+                    break  # Only those hand on the chunks that they are given.
+        case RunnableBindingBase(bound=inner) | RunnableAssign(mapper=inner):
             return streams_drafts(inner)
-        case RunnableWithFallbacks(runnable=inner):
-            return streams_drafts(inner)
+        case RunnableWithFallbacks():
+            return any(map(streams_drafts, runnable.runnables))
+        case RunnableParallel(steps__=branches):
+            return any(map(streams_drafts, branches.values()))
     return isinstance(runnable, BaseCumulativeTransformOutputParser)
 
 

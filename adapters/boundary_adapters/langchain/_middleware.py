@@ -6,16 +6,18 @@ from typing import Any
 
 from langchain.agents.middleware.types import AgentMiddleware, ModelRequest, ModelResponse, hook_config
 from langchain_core.messages import HumanMessage, RemoveMessage
+from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool
 from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 
 from boundary_adapters._calls import Call, awaiting, blocking, complete
+from boundary_adapters._identity import current_options
 from boundary_adapters.langchain._agent_reply import reply
 from boundary_adapters.langchain._agent_state import GateState
 from boundary_adapters.langchain._agent_step import Step, Update
-from boundary_adapters.langchain._config import KEYWORDS, options_from, searching_for, unobserved
+from boundary_adapters.langchain._config import KEYWORDS, combined, keywords_in, searching_for, unobserved
 from boundary_adapters.langchain._replay import Refetch, Replay
 from boundary_adapters.langchain._searches import (
     Unobserved,
@@ -33,6 +35,7 @@ class GateMiddleware(AgentMiddleware[GateState, Any]):
     """Screens an agent's request, judges what its searches find, and checks its answer. List it first.
 
     The run's `context` is a `Principal`, or has the keywords of `Gate.check` as keys or attributes.
+    They may also be in the config's "configurable".
     The agent's output gains "decision" and "provenance", as JSON values.
 
     Args:
@@ -166,7 +169,7 @@ def _options(runtime: Any) -> Options:
         context = {"principal": context}
     elif not isinstance(context, Mapping):
         context = {key: getattr(context, key) for key in KEYWORDS if hasattr(context, key)}
-    return options_from(context)
+    return combined(current_options(), keywords_in(ensure_config()["configurable"]), keywords_in(context))
 
 
 def _require_sound(tool: object) -> BaseTool:

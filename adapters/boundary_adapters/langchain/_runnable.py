@@ -7,13 +7,21 @@ from copy import copy
 from inspect import iscoroutinefunction, signature
 from typing import Any, Self
 
-from langchain_core.runnables import AddableDict, Runnable, RunnableConfig, RunnableLambda
-from langchain_core.runnables.base import coerce_to_runnable
+from langchain_core.runnables import (
+    AddableDict,
+    Runnable,
+    RunnableBinding,
+    RunnableConfig,
+    RunnableLambda,
+    RunnableSequence,
+)
+from langchain_core.runnables.base import RunnableBindingBase, coerce_to_runnable
 from langchain_core.runnables.config import ensure_config, get_callback_manager_for_config
 
 from boundary_adapters._calls import Call, awaiting, blocking, complete
-from boundary_adapters.langchain._binding import KeepsFallbacksInside
-from boundary_adapters.langchain._config import options_from
+from boundary_adapters._identity import current_options
+from boundary_adapters.langchain._binding import AT_CALL, StaysGated
+from boundary_adapters.langchain._config import combined, keywords_in
 from boundary_adapters.langchain._exchange import Exchange, Parts
 from boundary_adapters.langchain._generator import added_up, as_generator
 from boundary_core import AuditError, Gate, Options, Result, Turn
@@ -22,7 +30,7 @@ Input = str | Mapping[str, Any]
 Step = Runnable[Any, Any] | Callable[..., Any]
 
 
-class GatedRunnable(KeepsFallbacksInside, Runnable[Input, dict[str, Any]]):
+class GatedRunnable(StaysGated, Runnable[Input, dict[str, Any]]):
     """Retrieves, asks the gate, and calls `generate` only on ALLOW, with the admitted documents.
 
     The principal and the other keywords of `Gate.check` go in `config["configurable"]`. The output holds
@@ -44,7 +52,7 @@ class GatedRunnable(KeepsFallbacksInside, Runnable[Input, dict[str, Any]]):
 
     def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> dict[str, Any]:
         # Not `_call_with_config`, which inspects signatures on each call and costs half as much as the gate.
-        config, options = _settle(config)
+        config, options = _settle(config, kwargs)
         name, run_id = config.pop("run_name", None) or self.get_name(), config.pop("run_id", None)
         run = get_callback_manager_for_config(config).on_chain_start(None, input, run_id, name=name)
         config["callbacks"] = run.get_child()
@@ -59,13 +67,13 @@ class GatedRunnable(KeepsFallbacksInside, Runnable[Input, dict[str, Any]]):
     async def ainvoke(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> dict[str, Any]:
-        config, options = _settle(config)
+        config, options = _settle(config, kwargs)
         return await self._acall_with_config(self._ainvoke, input, config, options=options)  # type: ignore[arg-type]
 
     def stream(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[dict[str, Any]]:
-        return self.transform(iter([input]), config)
+        return self.transform(iter([input]), config, **kwargs)
 
     def astream(
         self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
@@ -73,19 +81,19 @@ class GatedRunnable(KeepsFallbacksInside, Runnable[Input, dict[str, Any]]):
         async def once() -> AsyncIterator[Input]:
             yield input
 
-        return self.atransform(once(), config)
+        return self.atransform(once(), config, **kwargs)
 
     # These are not generators, so the principal is read at the call and not at the first chunk.
     def transform(
         self, input: Iterator[Input], config: RunnableConfig | None = None, **kwargs: Any
     ) -> Iterator[dict[str, Any]]:
-        config, options = _settle(config)
+        config, options = _settle(config, kwargs)
         return self._transform_stream_with_config(input, self._stream, config, options=options)  # type: ignore[arg-type]
 
     def atransform(
         self, input: AsyncIterator[Input], config: RunnableConfig | None = None, **kwargs: Any
     ) -> AsyncIterator[dict[str, Any]]:
-        config, options = _settle(config)
+        config, options = _settle(config, kwargs)
         return self._atransform_stream_with_config(input, self._astream, config, options=options)  # type: ignore[arg-type]
 
     def with_fallbacks(self, fallbacks: Sequence[Runnable[Any, Any]], **keywords: Any) -> Self:  # type: ignore[override]
@@ -104,8 +112,19 @@ class GatedRunnable(KeepsFallbacksInside, Runnable[Input, dict[str, Any]]):
         return changed
 
     def _as_fallback(self, fallback: Runnable[Any, Any]) -> Runnable[Any, Any]:
-        if not isinstance(fallback, GatedRunnable):
+        if not _is_gated(fallback):
             return as_generator(fallback)
+        if isinstance(fallback, RunnableBindingBase):
+            if stated := [
+                *fallback.kwargs,
+                *keywords_in({**fallback.config, **fallback.config.get("configurable", {})}),
+            ]:
+                raise TypeError(
+                    f"A fallback runs under this chain's decision, so it cannot set {stated[0]!r}."
+                )
+            return RunnableBinding(**{**dict(fallback), "bound": self._as_fallback(fallback.bound)})
+        if not isinstance(fallback, GatedRunnable):
+            raise TypeError("A fallback replaces `generate`, so it cannot be a pipe with a gate in it.")
         if fallback._parts.gate is not self._parts.gate:
             raise TypeError("A fallback runs under this chain's gate, so it cannot have a gate of its own.")
         return fallback._parts.generate
@@ -158,9 +177,20 @@ class GatedRunnable(KeepsFallbacksInside, Runnable[Input, dict[str, Any]]):
         yield exchange.output.ending(result)
 
 
-def _settle(config: RunnableConfig | None) -> tuple[RunnableConfig, Options]:
+def _settle(config: RunnableConfig | None, keywords: dict[str, Any]) -> tuple[RunnableConfig, Options]:
+    """All of a call's keywords go to the gate, which stops a request with one that it does not know."""
     config = ensure_config(config)
-    return config, options_from(config["configurable"])
+    acting = keywords.pop(AT_CALL) if AT_CALL in keywords else current_options()
+    return config, combined(acting, keywords_in(config["configurable"]), keywords)
+
+
+def _is_gated(step: object) -> bool:
+    match step:
+        case RunnableBindingBase(bound=inner):
+            return _is_gated(inner)
+        case RunnableSequence(steps=steps):
+            return any(map(_is_gated, steps))
+    return isinstance(step, GatedRunnable)
 
 
 def _whole_input(chunks: Iterable[Input]) -> object:

@@ -15,6 +15,7 @@ from boundary_adapters.langchain._config import unobserved
 T = TypeVar("T")
 
 NOTHING = "No document was admitted from this search."
+_UNJUDGED = "The search has ended."  # what a stream shows, since it is sent the message before the decision
 _AGAIN = "boundary-gate-again-"
 
 
@@ -35,7 +36,7 @@ def unseal(carrier: object) -> Any:
 def sealed_result(call: ToolCall, found: object) -> ToolMessage:
     """`found` is documents, or the error that came in their place."""
     return ToolMessage(
-        NOTHING,
+        _UNJUDGED,
         artifact=Sealed(found),
         name=call["name"],
         tool_call_id=call["id"],

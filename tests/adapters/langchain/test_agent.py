@@ -364,3 +364,42 @@ def test_a_models_reasoning_goes_back_with_its_tool_call_but_not_with_its_answer
     search = calling("leave", text=[thinking, {"type": "text", "text": "OKAPI"}])
     output = App(replies=[search, AIMessage([thinking, {"type": "text", "text": ANSWER}])]).ask()
     assert [output["messages"][place].content for place in (1, 3)] == [[thinking], ANSWER]
+
+
+def test_an_error_in_the_first_model_call_is_a_recorded_stop(mode):
+    app = App(mode, replies=[TimeoutError("slow")])
+    with pytest.raises(TimeoutError, match="slow"):
+        app.ask()
+    assert [record["reason"] for record in app.records.of_kind("decision")] == ["STOP.CHECK_FAILED"]
+
+
+@pytest.mark.parametrize(
+    ("configured", "context", "code"),
+    [
+        (
+            {"permission_to_answer": False},
+            {"principal": ANA, "permission_to_answer": True},
+            "STOP.PERMISSION_MISSING",
+        ),
+        ({"purpose": "brief"}, {"principal": ANA, "purpose": "answer"}, "STOP.INPUT_INVALID"),
+        ({"principal": ANA}, None, "Answer permitted"),
+    ],
+)
+def test_keywords_in_the_config_count(mode, configured, context, code):
+    app, config = App(mode), {"configurable": THREAD["configurable"] | configured}
+    if mode == "sync":
+        output = app.agent.invoke(ASKED, config, context=context)
+    else:
+        output = collect(app.agent.astream(ASKED, config, context=context, stream_mode="values"))[-1]
+    assert reason(output) == code
+    assert app.retriever.acted_as == ({"principal": ANA, "purpose": "answer"} if context is None else None)
+
+
+@pytest.mark.parametrize(("policy", "streamed"), [(READERS, True), (BUDGET, False)])
+def test_text_beside_a_second_search_is_streamed_only_without_a_release_rule(policy, streamed):
+    app = App("sync", policy, replies=[calling("a"), calling("b", text="OKAPI"), ANSWER])
+    stream = app.agent.stream(ASKED, THREAD, context=ANA, stream_mode="messages")
+    messages = [message for message, _ in stream]
+    assert ("OKAPI" in repr(messages)) is streamed
+    assert {m.content for m in messages if isinstance(m, ToolMessage)} == {"The search has ended."}
+    assert "OKAPI" not in repr(app.agent.get_state(THREAD).values["messages"])

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 
@@ -184,3 +185,20 @@ def test_events_carry_no_stamp_and_no_withheld_document():
     assert replayed(app) == [QUERY, ANSWER]
     assert "KIWI" not in events
     assert "ZEBRA" not in events
+
+
+def test_a_uuid_names_the_same_session_as_its_text(ask):
+    app, session = build(), uuid4()
+    ask(app.chat, QUERY, asking(session_id=session))
+    ask(app.chat, QUERY, asking(session_id=str(session)))
+    assert replayed(app) == [QUERY, ANSWER]
+
+
+@pytest.mark.parametrize("first", [QUERY, "Should we fire him?"], ids=["answered", "refused"])
+def test_a_refused_stranger_adds_nothing_to_anothers_session(ask, first):
+    app = build()
+    ask(app.chat, first, SESSION)
+    assert not ask(app.chat, QUERY, asking(Principal(id="outsider"), session_id="s"))["decision"].allowed
+    assert len(app.sessions["s"]) == 2
+    ask(app.chat, "Should we fire her?", SESSION)
+    assert app.sessions["s"][2].content == "Should we fire her?"

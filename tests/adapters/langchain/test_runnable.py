@@ -13,6 +13,7 @@ from langchain_core.caches import InMemoryCache
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
 from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.output_parsers import JsonOutputParser
 from langchain_core.runnables import RunnableLambda, RunnablePassthrough
 from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
 from langchain_core.vectorstores import InMemoryVectorStore
@@ -362,3 +363,42 @@ def test_only_the_middleware_needs_the_agents_extra(without):
     assert all(getattr(adapter, name) for name in adapter.__all__)
     with pytest.raises(MissingExtraError, match="'agents' extra"):
         _ = adapter.GateMiddleware
+
+
+def test_a_gated_fallback_with_a_config_lends_only_its_generator(ask):
+    gate, records = make_gate(READERS)
+    primary, backup = (
+        GatedRunnable(gate, retriever=Retriever(found=[LEAVE]), generate=PROMPT | Model(replies=[reply]))
+        for reply in (OSError(), ANSWER)
+    )
+    chain = primary.with_fallbacks([backup.with_config(run_name="backup").with_listeners()])
+    assert ask(chain, QUERY, asking())["answer"] == ANSWER
+    assert len(records.of_kind("decision")) == 1
+
+
+def test_a_gated_fallback_that_would_be_judged_differently_is_refused():
+    chain, other = build()[0], build()[0]
+    for fallback, cause in [
+        (other.with_config(run_name="backup"), "a gate of its own"),
+        (chain.bind(purpose="brief"), "cannot set 'purpose'"),
+        (chain.with_config(asking()), "cannot set 'principal'"),
+        (chain.pick("answer"), "a pipe with a gate in it"),
+    ]:
+        with pytest.raises(TypeError, match=cause):
+            chain.with_fallbacks([fallback])
+
+
+@pytest.mark.parametrize(
+    "pick",
+    [
+        lambda parsed: parsed.pick("a"),
+        lambda parsed: (parsed | RunnablePassthrough()).with_config(tags=["x"]).pick("a"),
+        lambda parsed: RunnablePassthrough.assign(b=parsed.pick("a")).pick("b"),
+        lambda parsed: (PROMPT | Model(replies=[OSError()])).with_fallbacks([parsed.pick("a")]),
+    ],
+    ids=["pick", "passthrough", "assign", "fallback"],
+)
+def test_a_json_parsers_drafts_are_not_added_up(ask, pick):
+    parsed = PROMPT | Model(replies=['{"a": "25 days of leave"}']) | JsonOutputParser()
+    chain = GatedRunnable(make_gate()[0], retriever=Retriever(found=[LEAVE]), generate=pick(parsed))
+    assert ask(chain, QUERY, asking())["answer"] == "25 days of leave"
