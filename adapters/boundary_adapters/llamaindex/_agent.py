@@ -10,7 +10,9 @@ from llama_index.core.memory import BaseMemory, ChatMemoryBuffer
 from llama_index.core.tools import AsyncBaseTool, QueryEngineTool, RetrieverTool, ToolOutput
 from llama_index.core.workflow import Context
 
+from boundary_adapters._calls import awaiting
 from boundary_adapters.llamaindex._branches import Branches
+from boundary_adapters.llamaindex._caller import for_caller
 from boundary_adapters.llamaindex._chat import chat_response
 from boundary_adapters.llamaindex._conversation import Conversation, Refetch
 from boundary_adapters.llamaindex._postprocessor import checked
@@ -20,6 +22,7 @@ from boundary_adapters.llamaindex._watch import BoundarySignal, Halt, Watch
 from boundary_core import BoundaryError, Gate, PolicyError
 
 
+@for_caller("run")
 class GatedAgent:
     """Runs a `FunctionAgent` or a `ReActAgent`. An answer that rests on no gated search is withheld.
 
@@ -45,34 +48,35 @@ class GatedAgent:
         self, user_msg: str, *, memory: BaseMemory | None = None, max_iterations: int | None = None
     ) -> AgentChatResponse:
         """One turn. `memory` is used as `GatedChatEngine` uses it, and the response is of the same form."""
+
+        async def turn() -> object:
+            run = _Run.of(self._agent, watch)
+            output: Any = await run.run(user_msg, conversation.messages, max_iterations=max_iterations)
+            return output.structured_response or output.response.content
+
         _check_agent(self._gate, self._agent, self._unjudged)  # Its tools can be changed at any time.
         watch = Watch(self._gate, user_msg)
         conversation = Conversation(
             self._gate, ChatMemoryBuffer.from_defaults() if memory is None else memory, self._refetch
         )
         await self._screen(watch, conversation)
-        answer: object = None
-        if not watch.request.refused:
-            async with watch.awatching():
-                run = _Run.of(self._agent, watch)
-                output: Any = await run.run(user_msg, conversation.messages, max_iterations=max_iterations)
-                answer = output.structured_response or output.response.content
+        answer = None if watch.request.refused else await watch.run(awaiting, turn())
         exchange = watch.outcome()
         if not exchange.refused:
             exchange.nodes[:] = {(node.node_id, node.text): node for node in watch.issued}.values()
-        await exchange.arun(lambda *_: answer)
-        await conversation.aremember(exchange)
+        await exchange.run(awaiting, lambda *_: answer)
+        await conversation.remember(awaiting, exchange)
         return chat_response(exchange)
 
     async def _screen(self, watch: Watch, conversation: Conversation) -> None:
         async def in_context(words: str) -> str:  # The gate calls this only for words that have passed.
-            await conversation.arecall()
+            await conversation.recall(awaiting)
             earlier = [message.content or "" for message in conversation.messages if message.role == "user"]
             # Alone, a follow-up says too little to be in scope. Each search is measured afresh.
             return " ".join([*earlier[-1:], words]) if self._gate.policy.question.scope else words
 
         watch.request.options["rewrite"] = in_context
-        await watch.request.ascreen()
+        await watch.request.screen(awaiting)
         del watch.request.options["rewrite"]
 
 

@@ -10,6 +10,7 @@ from llama_index.core.base.response.schema import RESPONSE_TYPE
 from llama_index.core.prompts.mixin import PromptMixinType
 from llama_index.core.schema import QueryBundle
 
+from boundary_adapters._calls import awaiting, blocking, complete
 from boundary_adapters.llamaindex._soundness import COMPOSED
 from boundary_adapters.llamaindex._watch import Halt, Watch
 
@@ -24,8 +25,11 @@ class Branches:
         self._tasks: list[asyncio.Task[Any]] = []
 
     async def run(self, work: Coroutine[Any, Any, T]) -> T:
-        with self.watch.joined():
-            task = asyncio.create_task(work)
+        async def joined() -> T:
+            with self.watch.joined():
+                return await work
+
+        task = asyncio.create_task(joined())
         self._tasks.append(task)
         try:
             result = await task
@@ -52,11 +56,10 @@ class _Branch(BaseQueryEngine):
         return {}
 
     def _query(self, query_bundle: QueryBundle) -> RESPONSE_TYPE:
-        with self._branches.watch.joined():
-            return self._engine.query(query_bundle)
+        return complete(self._branches.watch.ask(blocking, self._engine, query_bundle))
 
     async def _aquery(self, query_bundle: QueryBundle) -> RESPONSE_TYPE:
-        return await self._branches.run(self._engine.aquery(query_bundle))
+        return await self._branches.run(self._branches.watch.ask(awaiting, self._engine, query_bundle))
 
 
 def under(watch: Watch, engine: BaseQueryEngine) -> BaseQueryEngine:

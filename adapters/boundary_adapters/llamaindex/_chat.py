@@ -13,9 +13,11 @@ from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 from llama_index.core.memory import BaseMemory, ChatMemoryBuffer
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 
+from boundary_adapters._calls import Call, awaiting, blocking, complete
 from boundary_adapters._identity import current_options
+from boundary_adapters.llamaindex._caller import for_caller
 from boundary_adapters.llamaindex._conversation import Conversation, Refetch, owned_by, unstamped
-from boundary_adapters.llamaindex._exchange import Exchange
+from boundary_adapters.llamaindex._exchange import Exchange, as_hook
 from boundary_adapters.llamaindex._nodes import as_passages
 from boundary_adapters.llamaindex._postprocessor import checked
 from boundary_adapters.llamaindex._search import RetrieverFor, Search
@@ -34,7 +36,21 @@ class _StreamedChat(StreamingAgentChatResponse):
     is_writing_to_memory: bool = False  # The engine does, once the answer is released.
     metadata: dict[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, exchange: Exchange, **stream: Any) -> "_StreamedChat":
+        known = exchange.text if exchange.refused else ""
+        return cls(known, source_nodes=exchange.nodes, metadata=exchange.metadata, **stream)
 
+    def __str__(self) -> str:
+        """Reads a sync stream to its end, and leaves the pieces for `response_gen`."""
+        if self.chat_stream is not None:
+            rest = [*self.chat_stream]
+            self.chat_stream = (reply for reply in rest)
+            self.response = (self.unformatted_response + "".join(r.delta or "" for r in rest)).strip()
+        return self.response
+
+
+@for_caller("achat", "astream_chat")
 class GatedChatEngine(BaseChatEngine):
     """In place of `index.as_chat_engine()`. Responses are as `GatedQueryEngine` describes them.
 
@@ -73,19 +89,10 @@ class GatedChatEngine(BaseChatEngine):
         self._memory.reset()
 
     def chat(self, message: str, chat_history: list[ChatMessage] | None = None) -> AgentChatResponse:
-        exchange, conversation = self._decide(message, chat_history)
-        exchange.run(lambda *_: self._llm.chat(self._prompt(exchange, conversation)).message.content)
-        conversation.remember(exchange)
-        return chat_response(exchange)
+        return complete(self._chat(blocking, message, chat_history))
 
     async def achat(self, message: str, chat_history: list[ChatMessage] | None = None) -> AgentChatResponse:
-        async def generate(*_: object) -> str | None:
-            return (await self._llm.achat(self._prompt(exchange, conversation))).message.content
-
-        exchange, conversation = await self._adecide(message, chat_history)
-        await exchange.arun(generate)
-        await conversation.aremember(exchange)
-        return chat_response(exchange)
+        return await self._chat(awaiting, message, chat_history)
 
     def stream_chat(self, message: str, chat_history: list[ChatMessage] | None = None) -> _StreamedChat:
         def generate(*_: object) -> Iterator[str]:
@@ -97,11 +104,10 @@ class GatedChatEngine(BaseChatEngine):
             with closing(pieces):
                 for piece in pieces:
                     yield _reply(text := text + piece, piece)
-            conversation.remember(exchange)
+            complete(conversation.remember(blocking, exchange))
 
-        exchange, conversation = self._decide(message, chat_history)
-        stream = replies(exchange.stream(generate))
-        return _StreamedChat(chat_stream=stream, source_nodes=exchange.nodes, metadata=exchange.metadata)
+        exchange, conversation = complete(self._decide(blocking, message, chat_history))
+        return _StreamedChat.of(exchange, chat_stream=replies(exchange.stream(generate)))
 
     async def astream_chat(
         self, message: str, chat_history: list[ChatMessage] | None = None
@@ -116,46 +122,41 @@ class GatedChatEngine(BaseChatEngine):
             async with aclosing(pieces):
                 async for piece in pieces:
                     yield _reply(text := text + piece, piece)
-            await conversation.aremember(exchange)
+            await conversation.remember(awaiting, exchange)
 
-        exchange, conversation = await self._adecide(message, chat_history)
-        stream = replies(await exchange.astream(generate))
-        return _StreamedChat(achat_stream=stream, source_nodes=exchange.nodes, metadata=exchange.metadata)
+        exchange, conversation = await self._decide(awaiting, message, chat_history)
+        return _StreamedChat.of(exchange, achat_stream=replies(await exchange.astream(generate)))
 
-    def _decide(self, message: str, given: list[ChatMessage] | None) -> tuple[Exchange, Conversation]:
-        def rewrite(words: str) -> Any:  # The gate calls this only for words that have passed.
-            conversation.recall()
-            if hosts or not conversation.messages:
-                return hosts(words) if callable(hosts) else hosts or words
-            return self._llm.complete(_rewriting(conversation, words)).text.strip()
+    async def _chat(self, call: Call, message: str, given: list[ChatMessage] | None) -> AgentChatResponse:
+        async def generate(*_: object) -> object:
+            return (await call(self._llm, "chat", self._prompt(exchange, conversation))).message.content
 
-        exchange, conversation = self._open(message, given)
-        hosts, exchange.options["rewrite"] = exchange.options.get("rewrite"), rewrite
-        self._search.decide(exchange)
-        return exchange, conversation
+        exchange, conversation = await self._decide(call, message, given)
+        await exchange.run(call, as_hook(call, generate))
+        await conversation.remember(call, exchange)
+        return chat_response(exchange)
 
-    async def _adecide(self, message: str, given: list[ChatMessage] | None) -> tuple[Exchange, Conversation]:
-        async def rewrite(words: str) -> Any:
-            await conversation.arecall()
+    async def _decide(
+        self, call: Call, message: str, given: list[ChatMessage] | None
+    ) -> tuple[Exchange, Conversation]:
+        async def rewrite(words: str) -> Any:  # The gate calls this only for words that have passed.
+            await conversation.recall(call)
             if hosts or not conversation.messages:
                 question = hosts(words) if callable(hosts) else hosts or words
-                return await question if isawaitable(question) else question
-            return (await self._llm.acomplete(_rewriting(conversation, words))).text.strip()
+                # A sync gate waits for an async rewrite itself.
+                return await question if call is awaiting and isawaitable(question) else question
+            return (await call(self._llm, "complete", _rewriting(conversation, words))).text.strip()
 
-        exchange, conversation = self._open(message, given)
-        hosts, exchange.options["rewrite"] = exchange.options.get("rewrite"), rewrite
-        await self._search.adecide(exchange)
-        return exchange, conversation
-
-    def _open(self, message: str, given: list[ChatMessage] | None) -> tuple[Exchange, Conversation]:
         if given:
             raise BoundaryError(
                 "`chat_history` cannot be judged, since it does not say what its answers rest on. "
                 "Give GatedChatEngine a `memory`, and it keeps the history there."
             )
-        return Exchange(self._gate, message, current_options()), Conversation(
-            self._gate, self._memory, self._refetch
-        )
+        exchange = Exchange(self._gate, message, current_options())
+        conversation = Conversation(self._gate, self._memory, self._refetch)
+        hosts, exchange.options["rewrite"] = exchange.options.get("rewrite"), as_hook(call, rewrite)
+        await self._search.decide(call, exchange)
+        return exchange, conversation
 
     def _prompt(self, exchange: Exchange, conversation: Conversation) -> list[ChatMessage]:
         instructions = f"{self._system_prompt}\n\n{as_passages(exchange.nodes)}"

@@ -1,6 +1,7 @@
 """One turn's use of a chat memory: what may be replayed from it, and what is added to it."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterable
 from itertools import compress
 from typing import Any
@@ -9,11 +10,14 @@ from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import BaseMemory
 from llama_index.core.schema import BaseNode, NodeWithScore
 
+from boundary_adapters._calls import Call, awaiting
 from boundary_adapters._history import STAMP_KEY, History, owner_of, stamp
 from boundary_adapters._identity import current_options
 from boundary_adapters.llamaindex._exchange import Exchange
 from boundary_adapters.llamaindex._nodes import to_evidence
 from boundary_core import Gate, Principal
+
+log = logging.getLogger("boundary_adapters")
 
 Refetch = Callable[[list[str]], Iterable[BaseNode]]
 
@@ -35,37 +39,30 @@ class Conversation:
         """What was recalled, as a model may see it."""
         return unstamped(self._replayed)
 
-    def recall(self) -> None:
-        messages, history = self._recent(self._memory.get_all())
-        if messages:
-            self._refresh(history)
-            self._keep(messages, history, self._gate.readmit(history.documents, **self._options))
-
-    async def arecall(self) -> None:
-        messages, history = self._recent(await self._memory.aget_all())
-        if messages:
+    async def recall(self, call: Call) -> None:
+        messages = owned_by(self._principal, await call(self._memory, "get_all"))[-_MOST_REPLAYED:]
+        if not messages:
+            return
+        history = History([*map(_stamp_of, messages)], self._principal)
+        if call is awaiting:
             await asyncio.to_thread(self._refresh, history)
-            self._keep(messages, history, await self._gate.areadmit(history.documents, **self._options))
+        else:
+            self._refresh(history)
+        readmitted = await call(self._gate, "readmit", history.documents, **self._options)
+        self._replayed = [*compress(messages, history.replayable(readmitted))]
 
-    def remember(self, exchange: Exchange) -> None:
-        if not exchange.refused:
-            self._memory.put_messages(self._turn(exchange))
-
-    async def aremember(self, exchange: Exchange) -> None:
-        if not exchange.refused:
-            await self._memory.aput_messages(self._turn(exchange))
-
-    def _recent(self, messages: list[ChatMessage]) -> tuple[list[ChatMessage], History]:
-        recent = owned_by(self._principal, messages)[-_MOST_REPLAYED:]
-        return recent, History([*map(_stamp_of, recent)], self._principal)
+    async def remember(self, call: Call, exchange: Exchange) -> None:
+        if exchange.refused:
+            return
+        try:
+            await call(self._memory, "put_messages", self._turn(exchange))
+        except Exception:  # The answer is released and recorded, so its asker still gets it.
+            log.exception("The chat history could not be written, so this turn is forgotten.")
 
     def _refresh(self, history: History) -> None:
         if self._refetch:
             with history.refetching() as (ids, found):
                 found += (to_evidence(NodeWithScore(node=node)) for node in self._refetch(ids))
-
-    def _keep(self, messages: list[ChatMessage], history: History, readmitted: list[bool]) -> None:
-        self._replayed = [*compress(messages, history.replayable(readmitted))]
 
     def _turn(self, exchange: Exchange) -> list[ChatMessage]:
         mark = stamp(self._principal, exchange.decision.evidence, map(_stamp_of, self._replayed))

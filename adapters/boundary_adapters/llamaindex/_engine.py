@@ -10,10 +10,13 @@ from llama_index.core.llms import LLM
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.prompts.mixin import PromptMixinType
 from llama_index.core.response_synthesizers import BaseSynthesizer, get_response_synthesizer
-from llama_index.core.schema import QueryBundle
+from llama_index.core.schema import NodeWithScore, QueryBundle, QueryType
 
+from boundary_adapters._calls import Call, awaiting, blocking, complete
+from boundary_adapters.llamaindex._caller import for_caller
+from boundary_adapters.llamaindex._exchange import as_hook
 from boundary_adapters.llamaindex._postprocessor import checked
-from boundary_adapters.llamaindex._responses import arespond, output_of, respond
+from boundary_adapters.llamaindex._responses import output_of, respond
 from boundary_adapters.llamaindex._search import RetrieverFor, Search
 from boundary_adapters.llamaindex._soundness import Gated, check_engine, check_synthesizer
 from boundary_adapters.llamaindex._watch import open_exchange
@@ -21,6 +24,7 @@ from boundary_adapters.llamaindex._wrapping import Wrapped
 from boundary_core import Gate, PolicyError
 
 
+@for_caller("aquery")
 class GatedQueryEngine(Gated):
     """Answers only on ALLOW, and only from the admitted nodes. Make it the outermost engine.
 
@@ -67,31 +71,38 @@ class GatedQueryEngine(Gated):
         self._modules = {"response_synthesizer": self._synthesizer}
         super().__init__(self._synthesizer.callback_manager)
 
+    def query(self, str_or_query_bundle: QueryType) -> RESPONSE_TYPE:
+        return super().query(_bundled(str_or_query_bundle))
+
+    async def aquery(self, str_or_query_bundle: QueryType) -> RESPONSE_TYPE:
+        return await super().aquery(_bundled(str_or_query_bundle))
+
     def _get_prompt_modules(self) -> PromptMixinType:
         return self._modules
 
     def _query(self, query_bundle: QueryBundle) -> RESPONSE_TYPE:
-        if self._wrapped:
-            return self._wrapped.query(query_bundle)
-        watch, exchange = open_exchange(self.gate, query_bundle.query_str)
-        self._search.decide(exchange, query_bundle)
-        if watch:  # The wrapper above releases the answer.
-            return self._synthesizer.synthesize(exchange.question, watch.admit(exchange))
-
-        def generate(*_: object) -> object:
-            return output_of(self._synthesizer.synthesize(exchange.question, exchange.nodes))
-
-        return respond(exchange, generate, self.shape)
+        return complete(self._answer(blocking, query_bundle))
 
     async def _aquery(self, query_bundle: QueryBundle) -> RESPONSE_TYPE:
-        if self._wrapped:
-            return await self._wrapped.aquery(query_bundle)
-        watch, exchange = open_exchange(self.gate, query_bundle.query_str)
-        await self._search.adecide(exchange, query_bundle)
-        if watch:
-            return await self._synthesizer.asynthesize(exchange.question, await watch.aadmit(exchange))
+        return await self._answer(awaiting, query_bundle)
+
+    async def _answer(self, call: Call, asked: QueryBundle) -> RESPONSE_TYPE:
+        async def synthesize(nodes: list[NodeWithScore]) -> RESPONSE_TYPE:
+            response: RESPONSE_TYPE = await call(self._synthesizer, "synthesize", exchange.question, nodes)
+            return response
 
         async def generate(*_: object) -> object:
-            return output_of(await self._synthesizer.asynthesize(exchange.question, exchange.nodes))
+            return output_of(await synthesize(exchange.nodes))
 
-        return await arespond(exchange, generate, self.shape)
+        if self._wrapped:
+            return await self._wrapped.query(call, asked)
+        watch, exchange = open_exchange(self.gate, asked.query_str)
+        await self._search.decide(call, exchange, asked)
+        if watch:  # The wrapper above releases the answer.
+            return await synthesize(await watch.admit(call, exchange))
+        return await respond(call, exchange, as_hook(call, generate), self.shape)
+
+
+def _bundled(question: QueryType) -> QueryBundle:
+    """LlamaIndex raises on a question that is not text. In a bundle it reaches the gate, which records it."""
+    return question if isinstance(question, QueryBundle) else QueryBundle(question)

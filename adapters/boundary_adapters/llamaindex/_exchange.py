@@ -1,17 +1,24 @@
 """One request to the gate, and what its asker is given."""
 
-from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from llama_index.core.schema import NodeWithScore
 from pydantic_core import to_json
 
-from boundary_adapters._documents import Retrieved, for_asker
+from boundary_adapters._calls import Call, awaiting, complete
+from boundary_adapters._documents import for_asker
 from boundary_adapters.llamaindex._nodes import to_evidence, to_node
 from boundary_core import Admitted, AuditError, Code, Decision, Evidence, Finding, Gate, Options, Result, Turn
 
 Generate = Callable[[str, Admitted], Any]
+Flow = Callable[..., Coroutine[Any, Any, Any]]
+
+
+def as_hook(call: Call, flow: Flow) -> Callable[..., Any]:
+    """For the gate to call. Given a coroutine function, a sync gate would run it on another thread."""
+    return flow if call is awaiting else lambda *arguments: complete(flow(*arguments))
 
 
 class Exchange:
@@ -24,9 +31,9 @@ class Exchange:
         self.gate, self.query, self.options = gate, query, options
         self.question: str = query  # as it was put to the retriever
         self.refused = False
-        self.retrieved = Retrieved(gate, to_evidence, to_node)
         self.nodes: list[NodeWithScore] = []
         self.metadata: dict[str, Any] = {}
+        self._originals: dict[int, tuple[Evidence, NodeWithScore]] = {}
 
     @property
     def decision(self) -> Decision:
@@ -38,43 +45,35 @@ class Exchange:
         answer = self.decision.guidance if self.refused else self.result.answer
         return answer if isinstance(answer, str) else to_json(answer).decode()
 
-    def screen(self) -> None:
-        with self._recording():
-            self.stop(self.gate.screen(self.query, **self.options).decision)
+    def evidence(self, nodes: Iterable[NodeWithScore]) -> list[Evidence]:
+        """Each is traced back to its node by identity, since ids may be absent or shared."""
+        pairs = [(to_evidence(node), node) for node in nodes]
+        self._originals |= {id(pair[0]): pair for pair in pairs}
+        return [evidence for evidence, _ in pairs]
 
-    async def ascreen(self) -> None:
+    async def screen(self, call: Call) -> None:
         with self._recording():
-            self.stop((await self.gate.ascreen(self.query, **self.options)).decision)
+            self.stop((await call(self.gate, "screen", self.query, **self.options)).decision)
 
-    def begin(self, docs: Any) -> None:
+    async def begin(self, call: Call, docs: Any) -> None:
         with self._recording():
-            self._open(self.gate.begin(self.query, docs, **self.options))
+            self._open(await call(self.gate, "begin", self.query, docs, **self.options))
 
-    async def abegin(self, docs: Any) -> None:
-        with self._recording():
-            self._open(await self.gate.abegin(self.query, docs, **self.options))
+    async def withhold(self, call: Call, cause: str) -> None:
+        await self.refuse(call, Finding(Code.OUTPUT_WITHHELD, cause, cause))
 
-    def withhold(self, cause: str) -> None:
+    async def refuse(self, call: Call, finding: Finding) -> None:
         with self._recording():
-            self.stop(self.gate.refuse(self.query, _withheld(cause), **self.options))
-
-    async def awithhold(self, cause: str) -> None:
-        with self._recording():
-            self.stop(await self.gate.arefuse(self.query, _withheld(cause), **self.options))
+            self.stop(await call(self.gate, "refuse", self.query, finding, **self.options))
 
     def stop(self, decision: Decision | None) -> None:
         if decision is not None:
             self._settle(Result(decision))
 
-    def run(self, generate: Generate) -> None:
+    async def run(self, call: Call, generate: Generate) -> None:
         if not self.refused:
             with self._recording():
-                self._settle(self._turn.run(generate))
-
-    async def arun(self, generate: Generate) -> None:
-        if not self.refused:
-            with self._recording():
-                self._settle(await self._turn.arun(generate))
+                self._settle(await call(self._turn, "run", generate))
 
     def stream(self, generate: Generate) -> Generator[str, None, None]:
         """The answer in pieces, or the guidance."""
@@ -132,11 +131,17 @@ class Exchange:
         if decision.allowed:
             rules = self.options.get("rules") or {}
             instructions = [Evidence(id=id, text=f"Rule for the response: {rules[id]}") for id in rules]
-            self.nodes[:] = self.retrieved.copies([*decision.evidence, *decision.context, *instructions])
+            self.nodes[:] = map(self._copy, [*decision.evidence, *decision.context, *instructions])
             purpose = (self.gate.policy.purposes or {}).get(self.options.get("purpose", "answer"))
             for node in self.nodes if purpose and purpose.citations else ():
                 node.metadata["cite_as"] = f"[{node.node_id}]"  # A prompt shows no ids otherwise.
         self._settle(Result(decision))
+
+    def _copy(self, admitted: Evidence) -> NodeWithScore:
+        """Without the fields that the policy keeps out of prompts. What a lookup found has no original."""
+        _, original = self._originals.get(id(admitted), (None, None))
+        metadata = self.gate.shareable(admitted.metadata)
+        return to_node(Evidence(id=admitted.id, text=admitted.text, metadata=metadata), original)
 
     def _settle(self, result: Result) -> None:
         self.result, self.refused = result, not result.decision.allowed
@@ -152,7 +157,3 @@ class Exchange:
             yield
         except AuditError as error:
             self.stop(error.decision)
-
-
-def _withheld(cause: str) -> Finding:
-    return Finding(Code.OUTPUT_WITHHELD, cause, cause)

@@ -6,6 +6,8 @@ from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import NodeWithScore, QueryBundle
 from pydantic import ConfigDict, PrivateAttr, model_serializer
 
+from boundary_adapters._calls import Call, awaiting, blocking, complete
+from boundary_adapters.llamaindex._caller import for_caller
 from boundary_adapters.llamaindex._exchange import Exchange
 from boundary_adapters.llamaindex._watch import BoundarySignal, open_exchange
 from boundary_core import Gate, PolicyError
@@ -13,6 +15,7 @@ from boundary_core import Gate, PolicyError
 _WRAP = "a postprocessor never sees the output. Wrap the engine: GatedQueryEngine(gate, engine=engine)."
 
 
+@for_caller("apostprocess_nodes")
 class BoundaryPostprocessor(BaseNodePostprocessor):
     """Passes on copies of the admitted nodes, or raises `BoundarySignal`. List it last.
 
@@ -37,26 +40,28 @@ class BoundaryPostprocessor(BaseNodePostprocessor):
     def _postprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
     ) -> list[NodeWithScore]:
-        watch, exchange = open_exchange(self._gate, query_bundle.query_str if query_bundle else None)
-        if not watch and (cause := self._needs_wrapper(exchange)):
-            exchange.screen()
-            if not exchange.refused:
-                exchange.withhold(cause)
-        else:
-            exchange.begin(exchange.retrieved.evidence(nodes))
-        return watch.admit(exchange) if watch else _nodes_or_signal(exchange)
+        return complete(self._judge(blocking, nodes, query_bundle))
 
     async def _apostprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
     ) -> list[NodeWithScore]:
-        watch, exchange = open_exchange(self._gate, query_bundle.query_str if query_bundle else None)
+        return await self._judge(awaiting, nodes, query_bundle)
+
+    async def _judge(
+        self, call: Call, nodes: list[NodeWithScore], asked: QueryBundle | None
+    ) -> list[NodeWithScore]:
+        watch, exchange = open_exchange(self._gate, asked.query_str if asked else None)
         if not watch and (cause := self._needs_wrapper(exchange)):
-            await exchange.ascreen()
+            await exchange.screen(call)
             if not exchange.refused:
-                await exchange.awithhold(cause)
+                await exchange.withhold(call, cause)
         else:
-            await exchange.abegin(exchange.retrieved.evidence(nodes))
-        return await watch.aadmit(exchange) if watch else _nodes_or_signal(exchange)
+            await exchange.begin(call, exchange.evidence(nodes))
+        if watch:
+            return await watch.admit(call, exchange)
+        if exchange.refused:
+            raise BoundarySignal(exchange.decision)
+        return exchange.nodes
 
     def _needs_wrapper(self, exchange: Exchange) -> str | None:
         purpose = exchange.options.get("purpose", "answer")
@@ -84,9 +89,3 @@ def checked(gate: object) -> Gate:
             f"`gate` must be a Gate, such as Gate(Policy.load(path)), not {type(gate).__name__}."
         )
     return gate
-
-
-def _nodes_or_signal(exchange: Exchange) -> list[NodeWithScore]:
-    if exchange.refused:
-        raise BoundarySignal(exchange.decision)
-    return exchange.nodes

@@ -11,6 +11,7 @@ from llama_index.core.base.response.schema import (
 )
 from pydantic import BaseModel
 
+from boundary_adapters._calls import Call, awaiting
 from boundary_adapters.llamaindex._exchange import Exchange, Generate
 from boundary_adapters.llamaindex._soundness import Shape
 
@@ -25,18 +26,13 @@ class _NoStructure(PydanticResponse):
         return Response(str(self), self.source_nodes, self.metadata)
 
 
-def respond(exchange: Exchange, generate: Generate, shape: Shape) -> RESPONSE_TYPE:
-    if shape.streaming:
-        return StreamingResponse(exchange.stream(generate), exchange.nodes, exchange.metadata)
-    exchange.run(generate)
-    return _whole(exchange, shape)
-
-
-async def arespond(exchange: Exchange, generate: Generate, shape: Shape) -> RESPONSE_TYPE:
-    if shape.streaming:
+async def respond(call: Call, exchange: Exchange, generate: Generate, shape: Shape) -> RESPONSE_TYPE:
+    if not shape.streaming:
+        await exchange.run(call, generate)
+        return _whole(exchange, shape)
+    if call is awaiting:
         return AsyncStreamingResponse(await exchange.astream(generate), exchange.nodes, exchange.metadata)
-    await exchange.arun(generate)
-    return _whole(exchange, shape)
+    return StreamingResponse(exchange.stream(generate), exchange.nodes, exchange.metadata)
 
 
 def output_of(response: RESPONSE_TYPE) -> Any:

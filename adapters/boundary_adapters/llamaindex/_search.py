@@ -6,7 +6,8 @@ from llama_index.core.base.base_retriever import BaseRetriever
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import QueryBundle
 
-from boundary_adapters.llamaindex._exchange import Exchange
+from boundary_adapters._calls import Call
+from boundary_adapters.llamaindex._exchange import Exchange, as_hook
 from boundary_adapters.llamaindex._soundness import check_earlier_stages, check_retriever
 from boundary_core import Evidence, Principal
 
@@ -19,33 +20,18 @@ class Search:
         self._stages = tuple(stages)
         check_earlier_stages(self._stages)
 
-    def decide(self, exchange: Exchange, asked: QueryBundle | None = None) -> None:
-        def retrieve(question: str) -> list[Evidence]:
-            retriever, bundle = self._prepare(exchange, question, asked)
-            nodes = retriever.retrieve(bundle)
-            for stage in self._stages:
-                nodes = stage.postprocess_nodes(nodes, bundle)
-            return exchange.retrieved.evidence(nodes)
-
-        exchange.begin(retrieve)
-
-    async def adecide(self, exchange: Exchange, asked: QueryBundle | None = None) -> None:
+    async def decide(self, call: Call, exchange: Exchange, asked: QueryBundle | None = None) -> None:
         async def retrieve(question: str) -> list[Evidence]:
-            retriever, bundle = self._prepare(exchange, question, asked)
-            nodes = await retriever.aretrieve(bundle)
+            exchange.question, retriever = question, self._retriever
+            if not isinstance(retriever, BaseRetriever):
+                retriever = check_retriever(retriever(exchange.options.get("principal")))
+            bundle = bundle_for(question, asked)
+            nodes = await call(retriever, "retrieve", bundle)
             for stage in self._stages:
-                nodes = await stage.apostprocess_nodes(nodes, bundle)
-            return exchange.retrieved.evidence(nodes)
+                nodes = await call(stage, "postprocess_nodes", nodes, bundle)
+            return exchange.evidence(nodes)
 
-        await exchange.abegin(retrieve)
-
-    def _prepare(
-        self, exchange: Exchange, question: str, asked: QueryBundle | None
-    ) -> tuple[BaseRetriever, QueryBundle]:
-        exchange.question, retriever = question, self._retriever
-        if not isinstance(retriever, BaseRetriever):
-            retriever = check_retriever(retriever(exchange.options.get("principal")))
-        return retriever, bundle_for(question, asked)
+        await exchange.begin(call, as_hook(call, retrieve))
 
 
 def bundle_for(question: str, asked: QueryBundle | None) -> QueryBundle:

@@ -30,6 +30,15 @@ _UNSOUND = {
     "RetrieverRouterQueryEngine": "it finds its engines while it runs, so they cannot be checked",
     "ToolRetrieverRouterQueryEngine": "it finds its engines while it runs, so they cannot be checked",
 }
+# These hold a model, and show it no document: at most the question, and what their author wrote.
+_QUESTION_ONLY = {
+    "KeywordTableGPTRetriever",
+    "LLMSynonymRetriever",
+    "QueryFusionRetriever",
+    "RouterRetriever",
+    "TreeSelectLeafEmbeddingRetriever",
+    "VectorIndexAutoRetriever",
+}
 
 
 class Shape(NamedTuple):
@@ -57,7 +66,7 @@ def check_engine(gate: Gate, engine: object, outermost: bool = False) -> Shape:
         check_retriever(engine.retriever)
         _check_gate_is_last(gate, engine._node_postprocessors, name)
     elif not isinstance(engine, COMPOSED):
-        if type(engine).__module__.startswith("llama_index."):
+        if _is_llamaindexs(engine):
             cause = _UNSOUND.get(name, "what it shows the model does not all pass through a postprocessor")
             raise PolicyError(f"{name} cannot be gated: {cause}.")
         if not outermost:
@@ -89,6 +98,8 @@ def check_retriever(retriever: object) -> BaseRetriever:
                 f"{type(outer).__name__} cannot be gated: it links to a query engine, which would show "
                 "documents to a model during retrieval. Link to that engine's retriever."
             )
+        if not (_is_llamaindexs(outer) and type(outer).__name__ in _QUESTION_ONLY):
+            _warn_of_model(outer)
         found += [inner for inner in _parts(outer, BaseRetriever) if inner not in found]
     return retriever
 
@@ -97,9 +108,7 @@ def check_earlier_stages(stages: Iterable[BaseNodePostprocessor]) -> None:
     for stage in stages:
         if isinstance(stage, BoundaryPostprocessor):
             raise PolicyError("The gate runs once, after the other postprocessors. Remove the extra one.")
-        if any(_parts(stage, LLM)):
-            message = f"{type(stage).__name__} runs before the gate, so its model sees withheld documents."
-            warnings.warn(message, stacklevel=2)
+        _warn_of_model(stage)
 
 
 def check_same_gate(gate: Gate, other: Gate, holder: str) -> None:
@@ -120,6 +129,17 @@ def _check_gate_is_last(gate: Gate, stages: Sequence[BaseNodePostprocessor], nam
         )
     check_same_gate(gate, last.gate, name)
     check_earlier_stages(stages[:-1])
+
+
+def _warn_of_model(stage: object) -> None:
+    holders = [stage, *_parts(stage, (BaseNodePostprocessor, BaseSynthesizer))]
+    if any(any(_parts(holder, LLM)) for holder in holders):
+        message = f"{type(stage).__name__} runs before the gate, so its model sees withheld documents."
+        warnings.warn(message, stacklevel=2)
+
+
+def _is_llamaindexs(part: object) -> bool:
+    return type(part).__module__.startswith("llama_index.")
 
 
 def _parts(whole: object, kind: Any) -> Iterator[Any]:

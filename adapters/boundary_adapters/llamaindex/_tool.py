@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
-from llama_index.core.schema import NodeWithScore
 from llama_index.core.tools import AsyncBaseTool, ToolMetadata, ToolOutput
 
+from boundary_adapters._calls import Call, awaiting, blocking, complete
+from boundary_adapters.llamaindex._caller import for_caller
 from boundary_adapters.llamaindex._nodes import as_passages
 from boundary_adapters.llamaindex._postprocessor import checked
 from boundary_adapters.llamaindex._search import RetrieverFor, Search
@@ -15,6 +16,7 @@ from boundary_core import Gate
 _UNWRAPPED = "An agent goes on after a tool has been stopped, so wrap it: GatedAgent(gate, agent)."
 
 
+@for_caller("acall")
 class GatedTool(AsyncBaseTool):
     """In place of `RetrieverTool`. It gives passages only to an agent that a `GatedAgent` runs.
 
@@ -40,21 +42,17 @@ class GatedTool(AsyncBaseTool):
         return self._metadata
 
     def call(self, input: str) -> ToolOutput:
-        watch, exchange = open_exchange(self.gate, input)
-        if not watch:
-            exchange.withhold(_UNWRAPPED)
-            raise BoundarySignal(exchange.decision)
-        self._search.decide(exchange)
-        return self._output(input, watch.admit(exchange))
+        return complete(self._find(blocking, input))
 
     async def acall(self, input: str) -> ToolOutput:
-        watch, exchange = open_exchange(self.gate, input)
-        if not watch:
-            await exchange.awithhold(_UNWRAPPED)
-            raise BoundarySignal(exchange.decision)
-        await self._search.adecide(exchange)
-        return self._output(input, await watch.aadmit(exchange))
+        return await self._find(awaiting, input)
 
-    def _output(self, question: str, nodes: list[NodeWithScore]) -> ToolOutput:
+    async def _find(self, call: Call, question: str) -> ToolOutput:
+        watch, exchange = open_exchange(self.gate, question)
+        if not watch:
+            await exchange.withhold(call, _UNWRAPPED)
+            raise BoundarySignal(exchange.decision)
+        await self._search.decide(call, exchange)
+        nodes = await watch.admit(call, exchange)
         name = self._metadata.get_name()
         return ToolOutput(name, content=as_passages(nodes), raw_input={"input": question}, raw_output=nodes)

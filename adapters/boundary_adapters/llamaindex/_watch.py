@@ -1,24 +1,35 @@
 """A wrapper's view of the retrievals within one request, however deep in its host they happen."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+import logging
+from collections.abc import Awaitable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from inspect import isawaitable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
-from llama_index.core.schema import NodeWithScore
+from llama_index.core.base.base_query_engine import BaseQueryEngine
+from llama_index.core.base.response.schema import RESPONSE_TYPE
+from llama_index.core.schema import NodeWithScore, QueryBundle
 
+from boundary_adapters._calls import Call, awaiting
 from boundary_adapters._identity import acting_as, current_options
-from boundary_adapters.llamaindex._exchange import Exchange
+from boundary_adapters.llamaindex._exchange import Exchange, as_hook
 from boundary_adapters.llamaindex._nodes import rebuilt
-from boundary_core import Decision, Evidence, Gate, Options
+from boundary_core import Code, Decision, Evidence, Finding, Gate, Options
+
+T = TypeVar("T")
+
+log = logging.getLogger("boundary_adapters")
 
 _current: ContextVar["Watch | None"] = ContextVar("boundary_gate_watch", default=None)
+# For each inner engine that is running here, outermost first: the nodes that it has been given.
+_given: ContextVar[tuple[list[NodeWithScore], ...]] = ContextVar("boundary_gate_given", default=())
 
 NO_DECISION = "No decision covers the answer: it was given without passing any documents through the gate."
 _NOT_TOGETHER = "Documents that were admitted one search at a time were not all admitted together."
+_FAILED = "A retriever, model or other part failed before the documents could be judged."
 
 
 class BoundarySignal(Exception):
@@ -64,30 +75,40 @@ class Watch:
             return watch if watch.request.refused or not watch.ended else None
         return None
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        """Run the host within this block. Afterwards `outcome` holds a refusal or covers the answer."""
+    async def run(self, call: Call, host: Awaitable[T]) -> T | None:
+        """Run the host. Afterwards `outcome` holds a refusal or covers the answer."""
+        answer = None
         try:
             with self._open():
-                yield
+                answer = await host
+        except GeneratorExit:  # Nothing more can be awaited.
+            raise
         except BaseException as error:
             if (exchange := self.outcome()) is not self.request:
-                exchange.run(partial(_fail, error))  # records the failure, and raises it again
-            raise
+                await exchange.run(call, as_hook(call, partial(_raise, error)))  # records the failure
+                raise
+            await self._fail(call, error)
+            if not isinstance(error, Exception):
+                raise
         if cause := self._fault():
-            self.request.withhold(cause)
+            await self.request.withhold(call, cause)
+        return answer
 
-    @asynccontextmanager
-    async def awatching(self) -> AsyncIterator[None]:
+    async def ask(self, call: Call, engine: BaseQueryEngine, bundle: QueryBundle) -> RESPONSE_TYPE:
+        """Query an inner engine. If it fails before its decision, its host may not carry on without it."""
+        given: list[NodeWithScore] = []
+        token = _given.set((*_given.get(), given))
         try:
-            with self._open():
-                yield
-        except BaseException as error:
-            if (exchange := self.outcome()) is not self.request:
-                await exchange.arun(partial(_afail, error))
+            with self.joined():
+                response: RESPONSE_TYPE = await call(engine, "query", bundle)
+        except Exception as error:
+            if not given:
+                await self._fail(call, error)
+            self.halt_if_refused()
             raise
-        if cause := self._fault():
-            await self.request.awithhold(cause)
+        finally:
+            _given.reset(token)
+        return response
 
     @contextmanager
     def joined(self) -> Iterator[None]:
@@ -108,27 +129,21 @@ class Watch:
         exchange.question = question or query
         return exchange
 
-    def admit(self, exchange: Exchange) -> list[NodeWithScore]:
+    async def admit(self, call: Call, exchange: Exchange) -> list[NodeWithScore]:
         """Return the nodes of a decided retrieval, once they have been judged with all those before them."""
         self._add(exchange)
         if joint := self._joint():
             judged = [*self._admitted]
-            joint.begin(self._retrieved())
+            await joint.begin(call, self._retrieved())
             self._add(joint)
             if not _covers(joint, judged):
-                self.request.withhold(_NOT_TOGETHER)
-        return self._issue(exchange)
-
-    async def aadmit(self, exchange: Exchange) -> list[NodeWithScore]:
-        self._add(exchange)
-        if joint := self._joint():
-            judged = [*self._admitted]
-            await joint.abegin(self._retrieved())
-            self._add(joint)
-            if not _covers(joint, judged):
-                await self.request.awithhold(_NOT_TOGETHER)
-        self.served.add(asyncio.current_task())
-        return self._issue(exchange)
+                await self.request.withhold(call, _NOT_TOGETHER)
+        if call is awaiting:
+            self.served.add(asyncio.current_task())
+        self.halt_if_refused()
+        for nodes in (self.issued, *_given.get()):
+            nodes.extend(exchange.nodes)
+        return [*map(rebuilt, exchange.nodes)]  # The host may change what it gets.
 
     def outcome(self) -> Exchange:
         """The refusal, or the exchange through which the answer is to be released."""
@@ -152,6 +167,17 @@ class Watch:
         finally:
             self.ended = True
 
+    async def _fail(self, call: Call, error: BaseException) -> None:
+        """Record an error that came before a decision. Its message is only logged, as it may quote text."""
+        if isinstance(error, BoundarySignal):
+            self._stop(error.decision)
+        if self.request.refused:
+            return
+        if isinstance(error, Exception):
+            log.error("The host failed before a decision, so the request is stopped.", exc_info=error)
+        detail = f"{type(error).__name__} was raised before a decision."
+        await self.request.refuse(call, Finding(Code.CHECK_FAILED, detail, _FAILED))
+
     def _fault(self) -> str | None:
         if self.request.refused or self._covering():
             return None
@@ -168,11 +194,6 @@ class Watch:
         request = self.request
         if not request.refused or (request.decision.status, decision.status) == ("REVIEW", "STOP"):
             request.stop(decision)
-
-    def _issue(self, exchange: Exchange) -> list[NodeWithScore]:
-        self.halt_if_refused()
-        self.issued += exchange.nodes
-        return [*map(rebuilt, exchange.nodes)]  # The host may change what it gets.
 
     def _joint(self) -> Exchange | None:
         return None if self._covering() else self.exchange(self._admitted[-1].question)
@@ -212,9 +233,5 @@ def _distinct(decisions: Iterable[Decision]) -> dict[tuple[str, str], Evidence]:
     return {(document.id, document.text): document for d in decisions for document in d.evidence}
 
 
-def _fail(error: BaseException, *_: object) -> NoReturn:
-    raise error
-
-
-async def _afail(error: BaseException, *_: object) -> NoReturn:
+async def _raise(error: BaseException, *_: object) -> NoReturn:
     raise error

@@ -79,6 +79,11 @@ class Fixed(BaseRetriever):
         return list(self.nodes)
 
 
+class Down(BaseRetriever):
+    def _retrieve(self, query_bundle):
+        raise ConnectionError(SECRET)
+
+
 def looking_up():
     sources = [{"name": "web", "readers": "anyone"}]
     return make_gate({"lookup": {"sources": sources}}, lookup={"web": lambda question: [doc("found")]})

@@ -24,6 +24,7 @@ from tests.adapters.llamaindex.kit import (
     LEAVE,
     READERS,
     SECRET,
+    Down,
     Fixed,
     Model,
     holding,
@@ -293,3 +294,28 @@ def test_what_cannot_be_gated_is_refused_when_built_with_the_reason(llm):
     for cause, agent in unsound:
         with pytest.raises(PolicyError, match=cause):
             GatedAgent(gate, agent, unjudged_tools=["plain"])
+
+
+def test_a_turn_belongs_to_its_caller_whoever_awaits_it(make_agent):
+    gate, _ = make_gate(READERS)
+    agent = GatedAgent(gate, make_agent([GatedTool(gate, retriever=Fixed(LEAVE, BONUS))], SEARCH, ANSWER))
+    with acting_as(ANA):
+        anas = agent.run(QUERY)
+    with acting_as(BEN):
+        assert asyncio.run(anas).metadata["provenance"].evidence_ids == ("leave",)
+
+
+def test_an_error_in_the_first_model_call_is_a_recorded_stop(make_agent):
+    gate, records = make_gate()
+    agent = make_agent([GatedTool(gate, retriever=Fixed(doc()))])
+    agent.llm.replies = [ConnectionError()]
+    response = run(gate, agent)
+    decision = response.metadata["decision"]
+    assert (decision.reason, str(response)) == ("STOP.CHECK_FAILED", decision.guidance)
+    assert [record["id"] for record in records.of_kind("decision")] == [decision.id]
+
+
+def test_a_retrievers_error_in_a_query_engine_tool_ends_the_turn(make_agent, build, llm):
+    gate, _ = make_gate()
+    agent = make_agent([QueryEngineTool.from_defaults(build(gate, Down(), llm), "search")], SEARCH, ANSWER)
+    assert (run(gate, agent).metadata["decision"].reason, len(agent.llm.prompts)) == ("STOP.CHECK_FAILED", 1)

@@ -5,6 +5,7 @@ import pytest
 pytest.importorskip("llama_index.core")
 
 import asyncio
+from itertools import islice
 
 from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import ChatMemoryBuffer, Memory
@@ -203,3 +204,48 @@ def test_a_stream_flows_as_it_comes_and_is_remembered_for_whoever_asked(llm):
         assert (len([*pieces]), engine.chat_history) == (3, [])
     with acting_as(ANA):
         assert len(engine.chat_history) == 2
+
+
+@pytest.mark.parametrize("read", [0, 1])
+def test_a_stream_as_text_is_the_whole_answer_and_its_pieces_are_not_lost(read, llm):
+    engine = GatedChatEngine(make_gate()[0], retriever=Fixed(doc()), llm=llm)
+    response = engine.stream_chat(QUERY)
+    begun = "".join(islice(response.response_gen, read))
+    assert str(response) == str(response) == ANSWER
+    assert begun + "".join(response.response_gen) == str(response) == ANSWER
+    assert (len(llm.prompts), len(engine.chat_history)) == (1, 2)
+
+
+def test_a_stopped_stream_as_text_is_the_guidance_before_it_is_read(llm):
+    async def unread():
+        response = await engine.astream_chat(QUERY)
+        return str(response)
+
+    engine = GatedChatEngine(make_gate()[0], retriever=Fixed(), llm=llm)
+    assert (
+        str(engine.stream_chat(QUERY))
+        == asyncio.run(unread())
+        == "Add relevant documents or reframe question"
+    )
+
+
+def test_a_memory_that_cannot_be_written_is_logged_and_the_answer_is_given(say, llm, caplog):
+    class Full(ChatMemoryBuffer):
+        def put_messages(self, messages):
+            raise OSError("disk full")
+
+        async def aput_messages(self, messages):
+            self.put_messages(messages)
+
+    engine = GatedChatEngine(make_gate()[0], retriever=Fixed(doc()), llm=llm, memory=Full.from_defaults())
+    assert (say(engine, QUERY)[1], engine.chat_history) == (ANSWER, [])
+    assert "disk full" in caplog.text
+
+
+@pytest.mark.parametrize("method", ["achat", "astream_chat"])
+def test_an_async_turn_belongs_to_its_caller_whoever_awaits_it(method, llm):
+    engine = GatedChatEngine(make_gate(READERS)[0], retriever=Fixed(LEAVE, BONUS), llm=llm)
+    with acting_as(ANA):
+        anas = getattr(engine, method)(QUERY)
+    with acting_as(BEN):
+        assert [source.node_id for source in asyncio.run(anas).source_nodes] == ["leave"]

@@ -29,6 +29,7 @@ from tests.adapters.llamaindex.kit import (
     LEAVE,
     READERS,
     SECRET,
+    Down,
     Fixed,
     Model,
     looking_up,
@@ -366,3 +367,32 @@ def test_a_stream_read_later_stays_with_whoever_asked(build, llm):
         assert str(response) == ANSWER
     assert SECRET not in llm.prompts[0]
     assert records[-1]["principal"]["id"] == ANA.id
+
+
+def test_a_retrievers_error_is_a_recorded_stop_and_only_the_log_quotes_it(build, ask, streaming, llm, caplog):
+    gate, records = make_gate()
+    response, text = ask(build(gate, Down(), llm, streaming=streaming))
+    decision = response.metadata["decision"]
+    assert (decision.reason, text, llm.prompts) == ("STOP.CHECK_FAILED", decision.guidance, [])
+    assert isinstance(response, Response) is not streaming
+    assert [record["id"] for record in records.of_kind("decision")] == [decision.id]
+    assert SECRET in caplog.text
+    assert SECRET not in repr([response, records])
+
+
+@pytest.mark.parametrize("question", [None, 5, b"leave", ["leave"], "", QueryBundle(None)], ids=repr)
+def test_a_question_that_is_not_text_is_a_recorded_stop(question, build, ask, llm):
+    gate, records = make_gate()
+    decision = ask(build(gate, Fixed(doc()), llm), question)[0].metadata["decision"]
+    assert (decision.reason, llm.prompts) == ("STOP.INPUT_INVALID", [])
+    assert [record["id"] for record in records] == [decision.id]
+
+
+def test_an_async_query_belongs_to_its_caller_whoever_awaits_it(build, llm):
+    engine = build(make_gate(READERS)[0], Fixed(LEAVE, BONUS), llm)
+    nobodys = engine.aquery(QUERY)
+    with acting_as(ANA):
+        anas = engine.aquery(QUERY)
+    with acting_as(BEN):
+        assert asyncio.run(anas).metadata["provenance"].evidence_ids == ("leave",)
+        assert asyncio.run(nobodys).metadata["decision"].reason == "STOP.PERMISSION_MISSING"

@@ -17,6 +17,7 @@ from boundary_adapters.llamaindex import BoundaryPostprocessor, BoundarySignal, 
 from boundary_core import Gate, Policy, PolicyError
 from tests.adapters.llamaindex.kit import (
     ANSWER,
+    BEN,
     BONUS,
     EMBEDDING,
     LEAVE,
@@ -145,3 +146,11 @@ def test_a_missing_extra_gives_the_install_command():
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "MissingExtraError" in error
     assert 'pip install ".[llamaindex]"' in error
+
+
+def test_an_async_call_belongs_to_its_caller_whoever_awaits_it():
+    stage = BoundaryPostprocessor(make_gate(READERS)[0])
+    with acting_as(ANA):
+        anas = stage.apostprocess_nodes([node(LEAVE), node(BONUS)], query_str=QUERY)
+    with acting_as(BEN):
+        assert [source.node_id for source in asyncio.run(anas)] == ["leave"]

@@ -22,7 +22,7 @@ from llama_index.core.postprocessor import (
     PrevNextNodePostprocessor,
 )
 from llama_index.core.question_gen import LLMQuestionGenerator
-from llama_index.core.retrievers import RecursiveRetriever
+from llama_index.core.retrievers import QueryFusionRetriever, RecursiveRetriever
 from llama_index.core.schema import IndexNode
 from llama_index.core.selectors import LLMMultiSelector
 from llama_index.core.storage.docstore import SimpleDocumentStore
@@ -38,6 +38,7 @@ from tests.adapters.llamaindex.kit import (
     LEAVE,
     READERS,
     SECRET,
+    Down,
     Fixed,
     Model,
     citing,
@@ -401,3 +402,74 @@ def test_a_misspelt_keyword_is_an_error(llm):
 def test_a_model_before_the_gate_is_warned_of(llm):
     with pytest.warns(UserWarning, match="LLMRerank runs before the gate"):
         own(make_gate()[0], Fixed(), llm, node_postprocessors=[LLMRerank(llm=llm)])
+
+
+class Reranking(Fixed):
+    def __init__(self, llm):
+        super().__init__()
+        self.stage = LLMRerank(llm=llm)
+
+
+@pytest.mark.parametrize("depth", ["alone", "fused", "own class"])
+def test_a_retriever_that_shows_documents_to_a_model_is_warned_of(depth, build, llm):
+    reading = SummaryIndex([node(BONUS).node]).as_retriever(retriever_mode="llm", llm=llm)
+    retrievers = {
+        "alone": reading,
+        "fused": QueryFusionRetriever([reading], llm),
+        "own class": Reranking(llm),
+    }
+    with pytest.warns(UserWarning, match="(SummaryIndexLLMRetriever|Reranking) runs before the gate"):
+        build(make_gate()[0], retrievers[depth], llm)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_retriever_whose_model_sees_only_the_question_is_not_warned_of(build, llm):
+    writer = Model(replies=[QUERY])
+    fused = QueryFusionRetriever([Fixed(LEAVE, BONUS)], writer, use_async=False)
+    with acting_as(ANA):
+        assert query(build(make_gate(READERS)[0], fused, llm))[1] == ANSWER
+    assert [SECRET in prompt for prompt in writer.prompts] == [False]
+
+
+@pytest.mark.parametrize("inner", [holding, own, wrapped])
+@pytest.mark.parametrize("order", [1, -1], ids=["last", "first"])
+def test_a_retrievers_error_in_one_part_ends_the_request_before_the_summary(order, compose, inner, ask, llm):
+    gate, records = make_gate()
+    summariser = Model()
+    parts = [inner(gate, Fixed(doc()), llm), inner(gate, Down(), llm)][::order]
+    response, _ = ask(GatedQueryEngine(gate, engine=compose(parts, summariser)))
+    decision = response.metadata["decision"]
+    assert (decision.reason, summariser.prompts, response.source_nodes) == ("STOP.CHECK_FAILED", [], [])
+    assert [r["id"] for r in records.of_kind("decision") if r["decision"] == "STOP"] == [decision.id]
+
+
+def test_an_error_of_a_model_before_the_decision_is_a_stop_and_after_it_is_raised(ask, llm):
+    gate, records = make_gate()
+    broken = Model(replies=[ConnectionError()])
+    early = engines.TransformQueryEngine(holding(gate, Fixed(doc()), llm), HyDEQueryTransform(broken))
+    decision = ask(GatedQueryEngine(gate, engine=early))[0].metadata["decision"]
+    assert (decision.reason, decision.id) == ("STOP.CHECK_FAILED", records[-1]["id"])
+    with pytest.raises(ConnectionError):
+        ask(GatedQueryEngine(gate, engine=router([holding(gate, Fixed(doc()), broken)], llm)))
+    assert records[-1]["outcome"] == "failed"
+
+
+def test_a_request_cancelled_before_its_decision_is_recorded_and_stays_cancelled(llm):
+    class Cancelled(Fixed):
+        async def _aretrieve(self, query_bundle):
+            asyncio.current_task().cancel()
+            await asyncio.sleep(5)
+
+    gate, records = make_gate()
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(wrapped(gate, Cancelled(), llm).aquery(QUERY))
+    assert [record["reason"] for record in records.of_kind("decision")] == ["STOP.CHECK_FAILED"]
+
+
+def test_what_a_routers_model_wrote_does_not_leave(ask, llm):
+    gate, _ = make_gate()
+    selector = LLMMultiSelector.from_defaults(Model(replies=['[{"choice": 1, "reason": "unreleased"}]']))
+    inner = engines.RouterQueryEngine(selector, tools_of([holding(gate, Fixed(doc()), llm)]), llm)
+    response, text = ask(GatedQueryEngine(gate, engine=inner))
+    assert (text, response.metadata.keys()) == (ANSWER, {"leave", "decision", "provenance"})
+    assert "unreleased" not in repr(response)
