@@ -54,7 +54,10 @@ class GatedRunnable(StaysGated, Runnable[Input, dict[str, Any]]):
         # Not `_call_with_config`, which inspects signatures on each call and costs half as much as the gate.
         config, options = _settle(config, kwargs)
         name, run_id = config.pop("run_name", None) or self.get_name(), config.pop("run_id", None)
-        run = get_callback_manager_for_config(config).on_chain_start(None, input, run_id, name=name)
+        callbacks = get_callback_manager_for_config(config)
+        if not callbacks.handlers:  # There is nobody to tell of this run, not even a process-wide tracer.
+            return copy_context().run(self._invoke, input, config, options)
+        run = callbacks.on_chain_start(None, input, run_id, name=name)
         config["callbacks"] = run.get_child()
         try:
             output = copy_context().run(self._invoke, input, config, options)
