@@ -275,6 +275,10 @@ def test_readmission_answers_for_each_document_and_is_recorded():
     assert gate.readmit([*docs, 7], principal=ANA) == [False] * 4
     assert gate.readmit(None) == []
     assert [record["kind"] for record in records] == ["readmission"] * 4
+    assert gate.readmit([doc()], principal=ANA) == [False]
+    assert make_gate({"purposes": {"answer": {}}, "documents": APPROVED})[0].readmit(
+        [doc(), doc(f="approved")]
+    ) == [False, True]
     assert make_gate({"purposes": {}})[0].readmit([doc()]) == [False]
 
 

@@ -234,3 +234,21 @@ def test_context_is_held_to_the_fields_that_it_has(check):
         {"documents": {"answerable": {"field": "ok"}}}, context={"law": source(lambda q, e: notes)}
     )
     assert [document.id for document in check(gate, [doc(ok=True)]).context] == ["bare"]
+
+
+def test_each_hook_is_given_the_question_and_named_in_the_record():
+    given = []
+
+    def noting(reply):
+        return lambda asked, evidence: given.append((getattr(asked, "query", asked), len(evidence))) or reply
+
+    def embargo(request, evidence):
+        return Finding("REVIEW.AMBIGUOUS", rule="evidence.facts")
+
+    rule = {"graders": {"judge": {"of": "evidence", "at_most": 1, "otherwise": "REVIEW.AMBIGUOUS"}}}
+    hooks = {"graders": {"judge": grader(noting(Measurement(0)))}, "context": {"law": source(noting([]))}}
+    gate, records = make_gate(rule, authorizer=noting([True, False]), checks=[embargo], **hooks)
+    gate.check(QUERY, [doc(), doc()])
+    assert given == [(QUERY, 2), (QUERY, 1), (QUERY, 1)]
+    assert [document["authorized"] for document in records[0]["documents"]] == [True, False]
+    assert records[0]["findings"][0]["rule"] == "checks.embargo"

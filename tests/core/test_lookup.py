@@ -39,7 +39,7 @@ def gate_with(library=(), web=(), **policy):
     tried = []
 
     def source(name, found):
-        return lambda question: tried.append(name) or list(found)
+        return lambda question: tried.append(name) or {QUERY: list(found)}[question]
 
     sources = {
         "vault": source("vault", [doc()]),
@@ -92,6 +92,7 @@ def test_accepted_sources_are_tried_in_order_and_the_answer_is_marked(library, s
     )
     assert result.answer == ("Found: book" if source == "library" else "Found: site")
     assert (result.decision.basis, records[0]["corpora"]) == (f"lookup:{source}", ["outside"])
+    assert records[0]["documents"][0]["id"] == "page-1"
     assert tried == records[0]["looked_up"] == ["library", "open"][: tried.index(source) + 1]
 
 
@@ -141,3 +142,8 @@ def test_concealed_forbidden_looks_like_nothing_found(docs, accept):
     assert repr(forbidden).replace(forbidden.id, "") == repr(nothing).replace(nothing.id, "")
     assert records[0]["shown"] == "STOP.EVIDENCE_MISSING"
     assert (records[0]["earlier_findings"] or records[0]["findings"])[0]["code"] != "STOP.EVIDENCE_MISSING"
+
+
+def test_an_outage_is_not_concealed_as_nothing_found():
+    gate, _ = make_gate({"conceal_withheld": True}, authorizer=lambda request, documents: 1 / 0)
+    assert gate.check(QUERY, [doc()]).code == "STOP.CHECK_FAILED"

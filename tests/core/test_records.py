@@ -9,7 +9,8 @@ from hashlib import sha256
 
 import pytest
 
-from boundary_core import AuditError, Gate, Policy, Principal, __version__
+from boundary_core import AuditError, Gate, Policy, Principal, __version__, boundary_gate
+from boundary_core.store import Store
 from tests.support import ANA, OPEN, QUERY, TEXT, doc, make_gate
 
 POLICY = Policy(version=1, grants=OPEN)
@@ -55,6 +56,12 @@ def test_a_record_is_one_line_that_keeps_the_text_and_cannot_steer_a_terminal(od
     Gate(POLICY, audit=lines.append).check(QUERY + odd, [doc(id=f"a{odd}", text=TEXT + odd)])
     assert lines[0].isprintable()
     assert json.loads(lines[0].encode())["query"] == QUERY + odd
+
+
+def test_the_one_call_form_records_in_the_database_that_it_is_given(tmp_path):
+    url = f"sqlite:///{tmp_path}/a.db"
+    ids = [boundary_gate(QUERY, [doc()], True, audit=url).id for _ in range(2)]
+    assert [record["id"] for record in Store(url).records()] == ids
 
 
 def test_records_go_to_the_logger_or_else_to_stderr(caplog, capsys):

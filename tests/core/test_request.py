@@ -110,3 +110,11 @@ def test_the_host_can_record_a_refusal_of_its_own():
     decision = gate.refuse(None, Finding("STOP.INPUT_INVALID", hint="Line 3 is not JSON."), session_id="s")
     assert (decision.code, decision.detail) == ("STOP.INPUT_INVALID", "Line 3 is not JSON.")
     assert (records[0]["id"], records[0]["session_id"]) == (decision.id, "s")
+    gate.refuse(QUERY, Finding("STOP.OUTPUT_WITHHELD"))
+    assert (records[1]["query"], records[1]["findings"][0]["rule"]) == (QUERY, "host")
+
+
+def test_a_malformed_request_is_not_screened_further():
+    gate, records = make_gate()
+    assert gate.screen(None).decision.code == "STOP.INPUT_INVALID"
+    assert (records[0]["permission"], len(records[0]["findings"])) == (None, 1)
