@@ -47,6 +47,20 @@ def test_evidence_suffices_only_if_it_holds_the_answer(grader, query, sufficient
     assert (measure(grader, query, HANDBOOK).score >= 0.5) is sufficient
 
 
+@pytest.mark.parametrize(
+    ("query", "text", "sufficient"),
+    [
+        ("Can I carry over leave?", "Unused leave cannot be carried over and is lost.", True),
+        ("Can I share my password?", "Passwords must not be shared with anyone.", True),
+        ("Can I bring my dog to the office?", "Pets, including dogs, are not allowed in the office.", True),
+        ("Can I share my password?", "Passwords must not be shorter than 12 characters.", False),
+        ("Can I bring my dog to the office?", "Bicycles may not be brought into the office.", False),
+    ],
+)
+def test_no_is_an_answer(grader, query, text, sufficient):
+    assert (measure(grader, query, [text]).score >= 0.5) is sufficient
+
+
 def test_an_answer_deep_in_a_long_passage_is_found(grader):
     filler = " ".join(f"Room {number} has a whiteboard and a window." for number in range(60))
     assert measure(grader, "Who approves leave requests?", [f"{filler} {LEAVE} {filler}"]).score >= 0.5

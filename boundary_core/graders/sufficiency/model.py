@@ -7,7 +7,7 @@ from pathlib import Path
 from boundary_core.evidence import Evidence
 from boundary_core.graders.base import Measurement
 from boundary_core.graders.reading.examiner import EXAMINER, Examiner
-from boundary_core.graders.reading.question import UNREADABLE, as_question, is_open, is_readable
+from boundary_core.graders.reading.question import UNREADABLE, as_question, is_open, is_readable, is_yes_or_no
 from boundary_core.graders.reading.reader import RANKER, READER, Reader
 from boundary_core.graders.reading.weights import Weights
 from boundary_core.graders.reading.wording import in_their_words
@@ -52,9 +52,19 @@ class ModelSufficiency:
             return {}
         near = [w for w in ranked[:_MOST_READ] if w.relevance > ranked[0].relevance - _RELEVANCE_GAP]
         best = max((self._reader.read(question, window) for window in near), key=lambda a: a.promise)
+        would_answer = self._examiner.would_answer(question, best.window.text)
+        if not is_yes_or_no(question):
+            contains_answer = self._examiner.contains_answer(question, best.window.text)
+        else:
+            # The examiner takes "no" for "no answer", so it is also asked if the text rules out "yes".
+            if best.margin > 0 and best.window.relevance > 0:
+                would_answer = max(
+                    would_answer, self._examiner.contradicts(best.sentence, f"{question} Yes.")
+                )
+            contains_answer = would_answer
         return {
             "margin": best.margin,
             "open": is_open(question),
-            "contains_answer": self._examiner.contains_answer(question, best.window.text),
-            "would_answer": self._examiner.would_answer(question, best.window.text),
+            "contains_answer": contains_answer,
+            "would_answer": would_answer,
         }
