@@ -18,7 +18,7 @@ class _Block:
     options: dict[str, Any]
 
 
-# A stack and no tokens, since generators end their blocks out of order, and in other contexts.
+# A stack, since generators end their blocks out of order, and in other contexts.
 _blocks: ContextVar[tuple[_Block, ...]] = ContextVar("boundary_gate_blocks", default=())
 
 
@@ -26,16 +26,31 @@ _blocks: ContextVar[tuple[_Block, ...]] = ContextVar("boundary_gate_blocks", def
 def acting_as(principal: Principal | None, **options: Any) -> Iterator[None]:
     """Within this block, requests are judged for `principal`, with these keywords of `Gate.check`.
 
-    A plain thread does not inherit the block, and a task that outlives it loses the principal.
+    A task started within it inherits it, and a plain thread does not.
     Never yield inside it: until the generator resumes, its caller would be acting as `principal`.
     """
     block = _Block({"principal": principal, **options})
-    _blocks.set((*_blocks.get(), block))
+    token = _blocks.set((*_blocks.get(), block))
     try:
         yield
     finally:
-        block.options = impersonal(block.options)  # for the copies of this context, which keep the block
-        _blocks.set(tuple(other for other in _blocks.get() if other is not block))
+        others = tuple(other for other in _blocks.get() if other is not block)
+        try:
+            _blocks.reset(token)
+        except ValueError:  # The context that began the block is out of reach, and still holds it.
+            block.options = impersonal(block.options)
+        _blocks.set(others)
+
+
+@contextmanager
+def for_one_request(principal: Principal | None, **options: Any) -> Iterator[None]:
+    """As `acting_as`, but a task that outlives the request, such as a shared worker, loses the principal."""
+    with acting_as(principal, **options):
+        block = _blocks.get()[-1]
+        try:
+            yield
+        finally:
+            block.options = impersonal(block.options)
 
 
 def current_options() -> Options:

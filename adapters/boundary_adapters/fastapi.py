@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Annotated, Any, cast
 
-from boundary_adapters._identity import acting_as, current_options
+from boundary_adapters._identity import current_options, for_one_request
 from boundary_core import (
     AuditError,
     BoundaryError,
@@ -65,7 +65,7 @@ def bind_principal(identify: Callable[..., Any], **options: Any) -> Callable[...
                 f"`identify` must return a Principal, not {type(identified).__name__}. "
                 "For a verified token's claims, use Principal.from_claims."
             )
-        with acting_as(**{**options, **identified}):
+        with for_one_request(**{**options, **identified}):
             yield current_options()
 
     return asker

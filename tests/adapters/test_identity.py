@@ -3,7 +3,7 @@
 import asyncio
 from contextvars import Context
 
-from boundary_adapters._identity import acting_as, current_options
+from boundary_adapters._identity import acting_as, current_options, for_one_request
 from boundary_core import Principal
 
 ANA, BEN, SERVICE = (Principal(id=name) for name in ("ana", "ben", "service"))
@@ -44,17 +44,31 @@ def test_a_block_may_end_in_another_context():
     assert began.run(acting) is None
 
 
-def test_a_task_that_outlives_its_block_keeps_only_what_restricts():
+def test_a_task_that_outlives_its_request_keeps_only_what_restricts():
     async def look():
         return current_options()
 
     async def main():
         with acting_as(SERVICE):
-            with acting_as(ANA, permission_to_answer=True, purpose="brief"):
+            with for_one_request(ANA, permission_to_answer=True, purpose="brief"):
                 assert (await asyncio.create_task(look()))["principal"] is ANA
                 permitted = asyncio.create_task(look())
-            with acting_as(ANA, permission_to_answer=False):
+            with for_one_request(ANA, permission_to_answer=False):
                 refused = asyncio.create_task(look())
             return await permitted, await refused
 
     assert asyncio.run(main()) == ({"purpose": "brief"}, {"permission_to_answer": False})
+
+
+def test_tasks_that_are_started_in_blocks_and_awaited_later_keep_their_principals():
+    async def look():
+        return current_options()["principal"]
+
+    async def main():
+        tasks = []
+        for who in (ANA, SERVICE):
+            with acting_as(who):
+                tasks.append(asyncio.create_task(look()))
+        return await asyncio.gather(*tasks)
+
+    assert asyncio.run(main()) == [ANA, SERVICE]
