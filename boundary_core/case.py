@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any, TypedDict
 
 from boundary_core.evidence import Evidence, text_digest
@@ -53,15 +54,18 @@ def passages_of(
 ) -> list[Passage]:
     """Blank documents count as not retrieved."""
     passages = []
+    nested = "." in "".join(names)
     for document in documents:
-        text, metadata, score = document.text, document.metadata, document.score
+        text, score = document.text, document.score
         if not text[:1].isalnum() and not _VISIBLE.search(text):
             continue
+        read = partial(read_field, document.metadata) if nested else document.metadata.get
         fields: dict[str, object] = {}
         for name in names:
-            value = read_field(metadata, name) if "." in name else metadata.get(name)
-            if value is not None:
-                fields[name] = value if type(value) is str else recordable(value)
+            if type(value := read(name)) is str:
+                fields[name] = value
+            elif value is not None:
+                fields[name] = recordable(value)
         recorded_score = None if score is None else recordable(score)
         passages.append(Passage(document, text_digest(text), fields, recorded_score, [], lookup))
     return passages

@@ -1,6 +1,6 @@
 """What a check found against a request, a document or an output."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from reprlib import Repr
 
@@ -35,12 +35,12 @@ def told(code: Code, rule: str, text: str) -> Finding:
     return Finding(code, text, text, rule)
 
 
-def earliest(findings: Iterable[Finding]) -> Code:
-    return min((finding.code for finding in findings), key=PRECEDENCE.__getitem__, default=Code.ALLOW)
+def earliest(findings: Sequence[Finding]) -> Code:
+    return min([finding.code for finding in findings], key=PRECEDENCE.__getitem__) if findings else Code.ALLOW
 
 
-def stops(findings: Iterable[Finding]) -> bool:
-    return any(finding.code.status is Status.STOP for finding in findings)
+def stops(findings: Sequence[Finding]) -> bool:
+    return bool(findings) and earliest(findings).status is Status.STOP
 
 
 _repr = Repr()

@@ -1,5 +1,7 @@
 """One call of the gate, from raw input to its record. However the judging ends, one record is written."""
 
+from __future__ import annotations  # or the inner functions' would be evaluated on each call
+
 from collections.abc import Callable, Mapping, Sized
 from dataclasses import replace
 from datetime import UTC, datetime

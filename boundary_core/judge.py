@@ -68,7 +68,8 @@ class Judge:
         case.findings += found
         if stops(found):
             return
-        yield from self._supply_context(case, occasion)
+        if self.hooks.context:
+            yield from self._supply_context(case, occasion)
         yield from self._conclude(case)
         if case.findings:
             yield from self._apply_resolution(case)

@@ -142,16 +142,20 @@ def read_documents(docs: Any) -> list[Evidence]:
         raise Malformed(f"`docs` must be a list of documents, not {type(docs).__name__}.")
     documents: list[Evidence] = []
     characters, room = 0, limits.METADATA_VALUES
-    for position, given in enumerate(docs):
+    for given in docs:
         try:
             document = _read_document(given)
-            room = _spend(document.metadata.values(), room, 1)
+            room -= _size(document.metadata.values(), room, 1)
         except Malformed as fault:
             # The position stays in the record: it would tell the asker how much was retrieved.
-            raise Malformed(f"In `docs`, {fault}.", f"Document {position + 1}. {fault.private}") from None
+            raise Malformed(
+                f"In `docs`, {fault}.", f"Document {len(documents) + 1}. {fault.private}"
+            ) from None
         documents.append(document)
         characters += len(document.text)
-        if position >= limits.DOCUMENTS:
+        if room < 0:
+            raise Malformed(f"The `metadata` in `docs` holds more than {limits.METADATA_VALUES:,} values.")
+        if len(documents) > limits.DOCUMENTS:
             raise Malformed(f"`docs` holds more than {limits.DOCUMENTS:,} documents.")
         if characters > limits.REQUEST_CHARACTERS:
             raise Malformed(f"`docs` holds more than {limits.REQUEST_CHARACTERS:,} characters.")
@@ -184,18 +188,18 @@ def _read_document(given: Any) -> Evidence:
     return document
 
 
-def _spend(values: Collection[Any], room: int, depth: int) -> int:
-    """Count metadata values against `room`. The depth limit also ends a cycle."""
-    room -= len(values)
+def _size(values: Collection[Any], room: int, depth: int) -> int:
+    """Count metadata in values, until there is no `room`. The depth limit also ends a cycle."""
     if depth > limits.METADATA_DEPTH:
         raise Malformed(f"`metadata` is nested more than {limits.METADATA_DEPTH} deep")
-    for value in values if room >= 0 else ():
+    size, characters = len(values), 0
+    for value in values:
         if type(value) is str:
-            room -= len(value) // limits.CHARACTERS_IN_A_VALUE
+            characters += len(value)
+        elif size > room:
+            break
         elif isinstance(value, _LISTS):
-            room = _spend(value, room, depth + 1)
+            size += _size(value, room - size, depth + 1)
         elif type(value) not in _SCALARS and isinstance(value, _MAPPINGS):
-            room = _spend(value.values(), room, depth + 1)
-    if room < 0:
-        raise Malformed(f"`metadata` holds more than {limits.METADATA_VALUES:,} values")
-    return room
+            size += _size(value.values(), room - size, depth + 1)
+    return size + characters // limits.CHARACTERS_IN_A_VALUE

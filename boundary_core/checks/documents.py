@@ -105,8 +105,8 @@ class DocumentRules:
                 _confine(passage, "documents.corpus", section.corpus.field, registered, reach.corpora)
         if section.readers:
             self._check_readers(passages, reach, section.readers.separator)
-        for passage in passages:
-            for rule in self._register_rules if passage.entry else ():
+        for passage in [passage for passage in passages if passage.entry]:
+            for rule in self._register_rules:
                 value = getattr(passage.entry, rule.field)
                 if value is not None and (problem := _problem(rule.test, value, occasion)):
                     _withhold(passage, rule.code, rule.name, rule.field, value, problem)
