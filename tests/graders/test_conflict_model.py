@@ -41,6 +41,18 @@ def quoted(measured, evidence):
         (QUESTION, LEAVE, "Employees who resign must give five weeks' notice.", False),
         (QUESTION, LEAVE, "Employees who resign must give six weeks' notice.", False),
         ("How long does a refund take?", "A refund takes 3 days.", "A refund takes 3 weeks.", True),
+        (
+            "Can I carry over leave?",
+            "Unused leave cannot be carried over and is lost.",
+            "Up to five days of unused leave may be carried over.",
+            True,
+        ),
+        (
+            "Can I carry over leave?",
+            "Unused leave can be carried over.",
+            "Up to five days of unused leave may be carried over.",
+            False,
+        ),
         (QUESTION, LEAVE, LEAVE, False),
         (QUESTION, LEAVE, "", False),
         (

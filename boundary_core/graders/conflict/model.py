@@ -99,13 +99,18 @@ class ModelConflict:
         figures = relation(question, stronger.text, weaker.text) is Relation.OTHER_FIGURE
         texts = {answer.window.text for answer in answers}
         support = max(sum(is_mentioned(question, answer.text, text) for text in texts) for answer in pair)
+        contradicts = examiner.contradicts(stronger.sentence, weaker.sentence)
+        if is_yes_or_no(question):
+            # A ban and a permission share their words, and the examiner often sees their clash one way only.
+            support = 1
+            contradicts = max(contradicts, examiner.contradicts(weaker.sentence, stronger.sentence))
         return {
             "promise": weaker.promise,
             "figures": figures,
             "support": log(min(support, _MOST_SUPPORT) or 1),
             "others": log(min(len(texts) - 1, _MOST_OTHERS) or 1),
             "would_answer": min(examiner.would_answer(question, answer.window.text) for answer in pair),
-            "contradicts": examiner.contradicts(stronger.sentence, weaker.sentence),
+            "contradicts": contradicts,
             "confirms_other": max(
                 examiner.confirms(question, stronger.text, weaker.sentence),
                 examiner.confirms(question, weaker.text, stronger.sentence),
