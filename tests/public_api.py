@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import inspect
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from typer.main import get_command
 from boundary_core import Policy
 from boundary_core.cli import app
 from boundary_core.metadata.presets import PRESETS
+from boundary_core.store.reviews import Reviews
 
 SNAPSHOT = Path(__file__).with_name("public_api.txt")
 MODULES = [
@@ -24,6 +26,10 @@ MODULES = [
     "boundary_adapters.postgres",
     "boundary_adapters.testing",
 ]
+# Between the package's own parts. The docs do not offer them.
+SEAMS = re.compile(
+    r"\.(enter_lookup|keep_policy|refer|resolution|shape|custom_model_dump|Rig\.reset)\b|Rig\.__"
+)
 
 
 def promises():
@@ -34,7 +40,8 @@ def promises():
     for name, command in commands():
         lines.append(f"boundary-gate {name} requires {[p.name for p in command.params if p.required]}")
         lines += (f"boundary-gate {name} {flag}" for parameter in command.params for flag in parameter.opts)
-    return set(lines)
+    lines += (f"boundary_core.store.Store.{line}" for line in members("reviews", Reviews))
+    return {line for line in lines if not SEAMS.search(line)}
 
 
 def public_names(module):

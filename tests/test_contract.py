@@ -20,7 +20,7 @@ POSITIONING = (
     "This is not a system that answers questions well.",
     "This is a system that distinguishes when answering is permitted.",
 )
-BANNED = r"safer\s+rag|better\s+(retrieval|answers)|reduc\w+\s+hallucinat|more\s+accurate\s+answers|safety\s+feature"
+BANNED = r"safer\srag|better\s(retrieval|answers)|reduc\w+\shallucinat|more\saccurate\sanswer|safety\sfeature"
 
 
 def read(*patterns, but=()):

@@ -64,9 +64,7 @@ def growth(folder):
         "Tokens streamed": (1_000, streaming),
         "Grants loaded": (100, lambda size: loading(folder, size)),
     }
-    print(
-        "| What grows | From | Milliseconds, then at ten times | Peak kB, likewise |\n|---|---|---|---|"
-    )
+    print("| What grows | From | Milliseconds, then at ten times | Peak kB, likewise |\n|---|---|---|---|")
     for name, (size, work) in sizes.items():
         (time, memory), (time_10, memory_10) = cost(work(size)), cost(work(size * 10))
         print(

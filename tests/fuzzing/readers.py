@@ -42,7 +42,8 @@ def policy(data):
     try:
         loaded = Policy.load(path)
     except PolicyError as error:
-        assert str(error).startswith(str(path))
+        if not str(error).startswith(str(path)):
+            raise
         return
     Judge(loaded, Hooks())
     assert Policy(**json.loads(json.dumps(loaded.to_dict()))).digest == loaded.digest
