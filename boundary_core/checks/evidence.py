@@ -47,6 +47,8 @@ def _fact(value: object) -> Hashable:
 
 
 def of_sufficiency(rule: Sufficiency, measured: Measurement) -> Finding | None:
+    if measured.label == "unreadable":
+        return _unread(measured)
     if measured.score < rule.threshold:
         code, bound = Code.EVIDENCE_INSUFFICIENT, rule.threshold
     elif rule.review_below is not None and measured.score < rule.review_below:
@@ -58,12 +60,19 @@ def of_sufficiency(rule: Sufficiency, measured: Measurement) -> Finding | None:
 
 
 def of_conflict(rules: EvidenceRules, rule: Conflict, measured: Measurement) -> Finding | None:
+    if measured.label == "unreadable":
+        return _unread(measured)
     if measured.score < rule.threshold:
         return None
     places = " and ".join(f"{shown(span.document)} at {span.start}-{span.end}" for span in measured.spans)
     code = Code.REVIEW_AMBIGUOUS if measured.label == "ambiguous" else _conflict_code(rules)
     detail = f"{measured.detail} See {places}." if places else measured.detail
     return Finding(code, detail.strip(), "Two passages give different answers.", "evidence.conflict")
+
+
+def _unread(measured: Measurement) -> Finding:
+    # Not under a rule of `evidence`, since choosing among the passages would not get them read.
+    return told(Code.REVIEW_LANGUAGE_UNSUPPORTED, "language", measured.detail)
 
 
 def _conflict_code(rules: EvidenceRules) -> Code:

@@ -182,3 +182,11 @@ def test_a_resolution_settles_the_evidence_and_nothing_else(action, chosen, more
     assert (earliest(case.findings), "".join(p.evidence.id for p in case.admitted)) == (code, admitted)
     if code == "ALLOW":
         assert (case.earlier, case.basis) == (before.findings, "explicit")
+
+
+@pytest.mark.parametrize("grader", ["sufficiency", "conflict"])
+@pytest.mark.parametrize("score", [0.0, 1.0])
+def test_a_question_that_a_grader_cannot_read_goes_to_a_person(grader, score):
+    graders = {f"evidence.{grader}": lambda query, evidence: Measurement(score, "unreadable")}
+    case = judged({"evidence": {grader: "model"}}, RIVALS, graders)
+    assert earliest(case.findings) == "REVIEW.LANGUAGE_UNSUPPORTED"
