@@ -249,3 +249,15 @@ def test_an_async_turn_belongs_to_its_caller_whoever_awaits_it(method, llm):
         anas = getattr(engine, method)(QUERY)
     with acting_as(BEN):
         assert [source.node_id for source in asyncio.run(anas).source_nodes] == ["leave"]
+
+
+def test_a_memory_that_cannot_be_read_is_a_stop(say, llm):
+    class Gone(ChatMemoryBuffer):
+        def get_all(self):
+            raise ConnectionError
+
+        async def aget_all(self):
+            self.get_all()
+
+    engine = GatedChatEngine(make_gate()[0], retriever=Fixed(doc()), llm=llm, memory=Gone.from_defaults())
+    assert (say(engine, QUERY)[0].metadata["decision"].reason, llm.prompts) == ("STOP.CHECK_FAILED", [])
