@@ -21,6 +21,8 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
+        env:
+          BOUNDARY_TEST_CHROMIUM: /usr/bin/google-chrome
       - name: Show the five scenarios
         if: always()
         run: test ! -f reports/scenarios.md || cat reports/scenarios.md >> "$GITHUB_STEP_SUMMARY"
