@@ -23,6 +23,8 @@ nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.download_python = "never"
 nox.options.error_on_missing_interpreters = False
 os.environ.update(ANONYMIZED_TELEMETRY="False", DO_NOT_TRACK="1", HF_HUB_DISABLE_TELEMETRY="1")
+# uv installs no bytecode, so each of the tests' many processes would compile the frameworks again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def install(session: nox.Session, extras: str, *groups: str, pins: list[str] | None = None) -> None:

@@ -38,7 +38,7 @@ class Passage:
     # JSON values, so that the rules judge exactly what the record keeps and replay reads.
     fields: dict[str, object]
     score: object
-    objections: list[Objection]
+    objections: tuple[Objection, ...] = ()
     lookup: str | None = None  # the source that it was looked up in
     entry: Entry | None = None
     authorized: bool | None = None
@@ -67,7 +67,7 @@ def passages_of(
             elif value is not None:
                 fields[name] = recordable(value)
         recorded_score = None if score is None else recordable(score)
-        passages.append(Passage(document, text_digest(text), fields, recorded_score, [], lookup))
+        passages.append(Passage(document, text_digest(text), fields, recorded_score, (), lookup))
     return passages
 
 

@@ -237,6 +237,6 @@ def _problem(test: Test, value: object, occasion: Occasion) -> str | None:
 
 
 def _withhold(passage: Passage, code: Code, rule: str, field: str, value: object, problem: str) -> None:
-    passage.objections.append(
-        {"code": str(code), "rule": rule, "field": field, "value": value, "problem": problem}
+    passage.objections += (
+        {"code": str(code), "rule": rule, "field": field, "value": value, "problem": problem},
     )

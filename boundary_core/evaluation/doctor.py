@@ -112,7 +112,7 @@ def _excuse_registered_readers(passages: Sequence[Passage]) -> None:
     for passage in passages:
         if passage.entry and passage.entry.readers:
             kept = [o for o in passage.objections if (o["rule"], o["field"]) != ("register", "readers")]
-            passage.objections = kept
+            passage.objections = tuple(kept)
 
 
 _FOR_NOBODY = {

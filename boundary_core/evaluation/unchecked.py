@@ -28,10 +28,6 @@ def _of_permission(policy: Policy, now: float) -> Iterator[Gap]:
             continue
         if grant.until and read_date(grant.until)[0].end <= now:
             yield Gap(key, f"It ended on {grant.until}.")
-        elif (
-            grant.until and grant.starts and read_date(grant.until)[0].end <= read_date(grant.starts)[0].start
-        ):
-            yield Gap(key, "It ends before it starts, so it never permits.")
         elif grant.to.anyone:
             yield Gap(key, "It is to anyone, so a request with no principal is permitted too.")
     if policy.purposes is None:

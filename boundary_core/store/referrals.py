@@ -117,7 +117,7 @@ def readable(
         return []
     occasion = Occasion(reach, referral.purpose, now, frozenset())
     pairs = [
-        (e, Passage(e.evidence, "", dict(e.evidence.metadata), None, [], e.lookup)) for e in referral.exhibits
+        (e, Passage(e.evidence, "", dict(e.evidence.metadata), None, (), e.lookup)) for e in referral.exhibits
     ]
     passages = [passage for _, passage in pairs]
     registered = entries(sorted(set(filter(None, map(rules.source_of, passages)))))

@@ -3,6 +3,7 @@
 Contenders take turns on the same fresh requests, and each figure is the median of the rounds.
 """
 
+import gc
 import subprocess
 import sys
 from functools import partial
@@ -11,6 +12,8 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from boundary_core import Gate, Principal
+from boundary_core.evidence import text_digest
+from boundary_core.request import read_documents
 from tests.benchmarks.workload import GROUPS, WHO, casbin_filter, cedar_filter, policy, requests
 
 ROUNDS = 21
@@ -29,9 +32,11 @@ def race(contenders, documents, calls, prepare=lambda docs: docs, agree=True):
         ]
         replies = []
         for name, contender in contenders.items():
+            gc.freeze()  # The collector stays on, but nobody pays for walking the benchmark's own data.
             started = perf_counter()
             replies.append([contender(query, docs) for query, docs in batch])
             times[name].append((perf_counter() - started) / calls * 1e6)
+        gc.unfreeze()
         assert not agree or all(reply == replies[0] for reply in replies)
     return {name: median(taken) for name, taken in times.items()}
 
@@ -153,9 +158,23 @@ def importing():
     yield "Import", took, f"{took['gate'] / took['LangChain']:.2f} of LangChain's"
 
 
+def profile():
+    """Parts of a decision on 10 documents, each timed alone."""
+    gate = Gate(policy(), audit=discard)
+    detect = gate._judge.hooks.graders["question.decisions"].function
+    parts = {
+        "all": admitted_by(gate),
+        "with no documents": lambda query, docs: gate.check(query, (), principal=WHO),
+        "the detector": lambda query, docs: detect(query),
+        "validating documents": lambda query, docs: read_documents(docs),
+        "digests": lambda query, docs: [text_digest(doc["text"]) for doc in docs],
+    }
+    yield "Profile", race(parts, 10, 200, agree=False), ""
+
+
 if __name__ == "__main__":
     print("| Measure | Microseconds | Result |\n|---|---|---|")
-    for measure in (against_peers, at_scale, in_langchain, in_llamaindex, with_ledger, importing):
+    for measure in (against_peers, profile, at_scale, in_langchain, in_llamaindex, with_ledger, importing):
         for title, took, result in measure():
             figures = ", ".join(f"{name} {value:,.0f}" for name, value in took.items())
             print(f"| {title} | {figures} | {result} |", flush=True)

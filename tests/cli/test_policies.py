@@ -67,7 +67,6 @@ THOROUGH = {
         ({"grants": []}, ["grants"]),
         ({"grants": [{"to": "anyone"}]}, ["grants[0]"]),
         ({"grants": [{"to": {"users": ["a"]}, "until": "2020-01-01"}]}, ["grants[0]"]),
-        ({"grants": [{"to": {"users": ["a"]}, "from": "2999-02-01", "until": "2999-01-01"}]}, ["grants[0]"]),
         ({"purposes": {"summarize": {}}}, ["purposes.summarize", "purposes"]),
         ({"documents": {}}, ["documents.readers", "documents.status", "documents.expires"]),
         ({"documents": {}, "register": {"required": True}}, ["documents.readers"]),
