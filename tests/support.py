@@ -34,9 +34,9 @@ def make_gate(policy=None, **keywords):
     return Gate(Policy(**sections), audit=records, **keywords), records
 
 
-def run_command(*arguments, stdin=None, cwd=None, env=None):
+def run_command(*arguments, stdin=None, cwd=None):
     """Run `boundary-gate` as a user would. Whatever it is given, it prints no traceback."""
     command = [sys.executable, "-m", "boundary_core.cli", *map(str, arguments)]
-    done = subprocess.run(command, input=stdin, cwd=cwd, env=env, capture_output=True, encoding="utf-8")
+    done = subprocess.run(command, input=stdin, cwd=cwd, capture_output=True, encoding="utf-8")
     assert "Traceback" not in done.stderr, done.stderr
     return done

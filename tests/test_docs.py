@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import run_command
+from tests.cli.calling import call
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -43,7 +43,7 @@ def test_the_code_on_a_page_runs_in_order(page, tmp_path, monkeypatch):
         pytest.importorskip(MODULES[need])
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(os, "environ", os.environ.copy())
+    monkeypatch.setattr(os, "environ", os.environ.copy())  # A page may set a variable.
     module = types.ModuleType("documented")
     monkeypatch.setitem(sys.modules, module.__name__, module)
     text = page.read_text(encoding="utf-8")
@@ -63,10 +63,10 @@ def test_the_code_on_a_page_runs_in_order(page, tmp_path, monkeypatch):
 def run_line(line):
     words = shlex.split(os.path.expandvars(line), comments=True)
     arguments, target = (words[:-2], words[-1]) if words[-2:-1] == [">"] else (words, None)
-    done = run_command(*arguments, env=os.environ)
-    assert done.returncode == int(line.endswith("# exits 1")), f"{line}\n{done.stdout}{done.stderr}"
+    done = call(*arguments)
+    assert done.code == int(line.endswith("# exits 1")), f"{line}\n{done.out}{done.err}"
     if target:
-        Path(target).write_text(done.stdout, encoding="utf-8")
+        Path(target).write_text(done.out, encoding="utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
