@@ -98,7 +98,7 @@ def stores(session: nox.Session) -> None:
     sys.path.insert(0, str(ROOT))
     from tests.postgres_server import postgres_server
 
-    install(session, f"{FRAMEWORKS},postgres", "test", "frameworks", "stores")
+    install(session, f"{FRAMEWORKS},postgres", "test", "frameworks", "examples", "stores")
     with postgres_server() as url:
         pytest(session, "stores or postgres", env={"BOUNDARY_TEST_POSTGRES": url})
 
