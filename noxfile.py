@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nox
 
@@ -71,14 +72,12 @@ def matrix(session: nox.Session, versions: str) -> None:
     pytest(session, ORDINARY, "tests/adapters", *(() if oldest else ["tests/core"]))
 
 
-@nox.session
+@nox.session(venv_backend="uv")
 def wheel(session: nox.Session) -> None:
     """The quick start outside the checkout, installed from the built wheel and from the git URL."""
-    from tempfile import TemporaryDirectory
-
-    session.install("build")
+    session.install("build", "hatchling")
     with TemporaryDirectory() as folder:
-        session.run("python", "-m", "build", "--installer=uv", "--outdir", folder, silent=True)
+        session.run("python", "-m", "build", "--no-isolation", "--outdir", folder, silent=True)
         shutil.copytree(ROOT / "examples", Path(folder, "examples"))
         (built,) = Path(folder).glob("*.whl")
         for origin in (built.as_uri(), f"git+{ROOT.resolve().as_uri()}"):

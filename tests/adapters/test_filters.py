@@ -56,6 +56,7 @@ def langchain_search(store, rows):
 def llamaindex_search(rows, vector_store=None):
     from llama_index.core import MockEmbedding, StorageContext, VectorStoreIndex
     from llama_index.core.schema import TextNode
+    from llama_index.core.vector_stores import VectorStoreQuery
 
     index = VectorStoreIndex(
         [TextNode(text=text, metadata=metadata) for text, metadata in rows.items()],
@@ -64,7 +65,12 @@ def llamaindex_search(rows, vector_store=None):
     )
 
     def search(*request):
-        retriever = index.as_retriever(similarity_top_k=50, filters=llamaindex_filters(*request))
+        filters = llamaindex_filters(*request)
+        # On LlamaIndex 0.13.0 a retriever raises when the in-memory store finds nothing, so ask that first.
+        query = VectorStoreQuery([0.5] * 4, similarity_top_k=50, filters=filters)
+        if vector_store is None and not index.vector_store.query(query).ids:
+            return set()
+        retriever = index.as_retriever(similarity_top_k=50, filters=filters)
         return {node.text for node in retriever.retrieve("q")}
 
     return search
