@@ -190,3 +190,31 @@ def test_a_question_that_a_grader_cannot_read_goes_to_a_person(grader, score):
     graders = {f"evidence.{grader}": lambda query, evidence: Measurement(score, "unreadable")}
     case = judged({"evidence": {grader: "model"}}, RIVALS, graders)
     assert earliest(case.findings) == "REVIEW.LANGUAGE_UNSUPPORTED"
+
+
+def test_a_document_that_a_rule_passes_over_does_not_excuse_the_next():
+    docs = [doc(source="registered", f="2020-01-01"), doc(), doc(f="2020-01-01")]
+    entries = {"registered": Entry(source="registered", valid_until="2999-01-01")}
+    case = judged({"documents": {"expires": F | {"optional": True}}}, docs, register=lambda sources: entries)
+    assert [bool(passage.objections) for passage in case.passages] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("status", "grade", "code"),
+    [("final", "draft", "ALLOW"), ("approved", "final", INVALID), (None, "final", "ALLOW")],
+)
+def test_a_registered_status_that_is_a_grade_outranks_the_metadatas(status, grade, code):
+    policy = {"documents": {"grade": F | {"at_least": "final"}, "answerable": {"field": "ok"}}}
+    entries = {"a": Entry(source="a", status=status)}
+    case = judged(policy, [doc(source="a", f=grade, ok=True)], register=lambda sources: entries)
+    assert earliest(case.findings) == code
+
+
+@pytest.mark.parametrize(
+    ("grants", "code", "calls"), [(OPEN, "STOP.DECISION_AUTOMATION_BLOCKED", 1), ([], FORBIDDEN, 0)]
+)
+def test_a_costly_detector_runs_whenever_permission_holds(grants, code, calls):
+    asked = []
+    graders = {"question.decisions": lambda query, evidence: asked.append(query) or Measurement(0.5)}
+    case = judged({"grants": grants}, [doc()], graders)
+    assert (earliest(case.findings), len(asked)) == (code, calls)

@@ -120,3 +120,8 @@ def test_a_token_that_left_groups_out_is_recorded_and_explained():
     decision = gate.check(QUERY, [doc()], principal=Principal.from_claims({"sub": "u1", "hasgroups": True}))
     assert "left out some of your groups" in decision.detail
     assert records[0]["principal"]["groups_incomplete"] is True
+
+
+def test_every_branch_of_inherited_roles_is_followed():
+    gate, _ = make_gate({"roles": {"head": ["a", "b"], "a": ["below-a"], "b": ["below-b"]}})
+    assert gate.reach(Principal(roles="head")).roles == {"head", "a", "b", "below-a", "below-b"}

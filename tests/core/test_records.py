@@ -149,3 +149,10 @@ def test_a_request_cancelled_while_its_review_is_opened_is_recorded(tmp_path):
         hook, arguments = steps.send(hook.function(*arguments))
     hook, (line,) = steps.throw(asyncio.CancelledError())
     assert (hook.name, json.loads(line)["decision"]) == ("audit", "REVIEW")
+
+
+def test_the_register_can_be_in_another_place_than_the_records(tmp_path):
+    gate, records = make_gate({"register": {"required": True}}, store=f"sqlite:///{tmp_path}/a.db")
+    gate.store.register.add("leave.md", status="approved")
+    decision = gate.check(QUERY, [doc(source="leave.md"), doc("other", source="other.md")])
+    assert (records[0]["evidence"], decision.note, gate.store.count(kind="decision")) == (["leave"], None, 0)
