@@ -1,6 +1,8 @@
-"""Between a framework's documents and the gate's."""
+"""What every adapter hands back: a decision that can be sent on, and an answer as text."""
 
 from dataclasses import replace
+
+from pydantic_core import to_json
 
 from boundary_core import Decision, Evidence, Gate
 
@@ -13,6 +15,11 @@ def for_asker(gate: Gate, decision: Decision) -> Decision:
         tuple(_shareable(gate, e) for e in part) for part in (decision.evidence, decision.context)
     )
     return replace(decision, evidence=evidence, context=context)
+
+
+def text_of(answer: object) -> str:
+    """A structured answer as the JSON that the gate checked."""
+    return answer if isinstance(answer, str) else to_json(answer).decode()
 
 
 def _shareable(gate: Gate, evidence: Evidence) -> Evidence:

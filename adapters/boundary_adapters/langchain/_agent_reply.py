@@ -9,11 +9,11 @@ from langchain.agents.middleware.types import ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langgraph.errors import GraphBubbleUp
 
+from boundary_adapters._documents import text_of
 from boundary_adapters._history import stamp
 from boundary_adapters.langchain._agent_state import Answered, Run
 from boundary_adapters.langchain._agent_step import Step, guidance
 from boundary_adapters.langchain._config import has_release_rules, unobserved
-from boundary_adapters.langchain._output import text_of
 from boundary_adapters.langchain._replay import as_messages
 from boundary_adapters.langchain._searches import searches_in
 from boundary_core import AuditError, Code, Result, Turn

@@ -3,8 +3,8 @@
 from typing import Any
 
 from langchain_core.runnables import AddableDict
-from pydantic_core import to_json
 
+from boundary_adapters._documents import text_of
 from boundary_adapters.langchain._documents import View, view_of
 from boundary_core import Decision, Gate, Result
 
@@ -50,11 +50,6 @@ class Output:
             "answer": "" if decision.allowed else decision.guidance,
             "documents": [*view.documents],
         }
-
-
-def text_of(answer: object) -> str:
-    """A structured answer as the JSON that the gate checked."""
-    return answer if isinstance(answer, str) else to_json(answer).decode()
 
 
 def _released(result: Result) -> dict[str, Any]:

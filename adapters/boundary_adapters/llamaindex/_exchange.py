@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from llama_index.core.schema import NodeWithScore
-from pydantic_core import to_json
 
 from boundary_adapters._calls import Call, awaiting, complete
-from boundary_adapters._documents import for_asker
+from boundary_adapters._documents import for_asker, text_of
 from boundary_adapters.llamaindex._nodes import to_evidence, to_node
 from boundary_core import Admitted, AuditError, Code, Decision, Evidence, Finding, Gate, Options, Result, Turn
 
@@ -43,7 +42,7 @@ class Exchange:
     def text(self) -> str:
         """The guidance, or the released answer; a structured one as JSON."""
         answer = self.decision.guidance if self.refused else self.result.answer
-        return answer if isinstance(answer, str) else to_json(answer).decode()
+        return text_of(answer)
 
     def evidence(self, nodes: Iterable[NodeWithScore]) -> list[Evidence]:
         """Each is traced back to its node by identity, since ids may be absent or shared."""
