@@ -32,11 +32,7 @@ class DryRun:
     def __init__(self, gate: Gate) -> None:
         self.gate = gate
         self._lines: list[str] = []
-        self.judge_by(gate.policy)
-
-    def judge_by(self, policy: Policy) -> None:
-        """Change thresholds. The graders stay those that the gate was built with."""
-        rewire(self.gate, self._lines.append, policy=policy)
+        rewire(gate, self._lines.append)
 
     def take_records(self) -> list[Record]:
         """The records written since the last call."""
