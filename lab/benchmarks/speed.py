@@ -1,44 +1,62 @@
 """The gate beside its peers, in one run: python -m lab.benchmarks.speed
 
-Contenders take turns on the same fresh requests, and each figure is the median of the rounds.
+Contenders take short turns on the same fresh requests. A machine's speed drifts within a second, so a ratio
+or a difference is worked out within each round, and each figure is the median of the rounds. Times are
+processor time, which leaves out waiting for a busy core. The ledger and the import include their waiting.
 """
 
 import gc
 import subprocess
 import sys
 from functools import partial
+from math import ceil
+from operator import sub, truediv
+from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, process_time
 
 from boundary_core import Gate, Principal
 from boundary_core.evidence import text_digest
 from boundary_core.request import read_documents
 from lab.benchmarks.workload import GROUPS, WHO, casbin_filter, cedar_filter, policy, requests
 
-ROUNDS = 21
+BATCHES = 21
+ROUNDS_IN_A_BATCH = 8
 
 
 def discard(line):
     pass
 
 
-def race(contenders, documents, calls, prepare=lambda docs: docs, agree=True):
-    """Microseconds a call for each contender. All must admit the same documents."""
+def race(contenders, documents, calls, prepare=lambda docs: docs, agree=True, clock=process_time):
+    """Microseconds a call, for each contender in each round. All must admit the same documents."""
     times = {name: [] for name in contenders}
-    for number in range(ROUNDS):
+    order, chance, size = [*contenders], Random(0), ceil(calls / ROUNDS_IN_A_BATCH)
+    for number in range(BATCHES):
         batch = [
             (query, prepare(docs)) for query, docs in requests(calls, documents, seed=f"{documents}.{number}")
         ]
-        replies = []
-        for name, contender in contenders.items():
-            gc.freeze()  # The collector stays on, but nobody pays for walking the benchmark's own data.
-            started = perf_counter()
-            replies.append([contender(query, docs) for query, docs in batch])
-            times[name].append((perf_counter() - started) / calls * 1e6)
+        gc.freeze()  # The collector stays on, but nobody pays for walking the benchmark's own data.
+        for start in range(0, calls, size):
+            turn, replies = batch[start : start + size], []
+            chance.shuffle(order)  # Each finds the processor's cache as the one before it left it.
+            for name in order:
+                contender = contenders[name]
+                started = clock()
+                replies.append([contender(query, docs) for query, docs in turn])
+                times[name].append((clock() - started) / len(turn) * 1e6)
+            assert not agree or all(reply == replies[0] for reply in replies)
         gc.unfreeze()
-        assert not agree or all(reply == replies[0] for reply in replies)
-    return {name: median(taken) for name, taken in times.items()}
+    return times
+
+
+def ratio(took, one, other):
+    return median(map(truediv, took[one], took[other]))
+
+
+def excess(took, one, other):
+    return median(map(sub, took[one], took[other]))
 
 
 def admitted_by(gate, who=WHO):
@@ -53,7 +71,7 @@ def against_peers():
     }
     for documents, calls in ((10, 200), (1000, 3)):
         took = race(contenders, documents, calls)
-        cedar, casbin = (took[peer] / took["gate"] for peer in ("cedarpy", "pycasbin"))
+        cedar, casbin = (ratio(took, peer, "gate") for peer in ("cedarpy", "pycasbin"))
         yield f"{documents:,} documents", took, f"{cedar:.1f} and {casbin:.1f} times as fast"
 
 
@@ -67,11 +85,8 @@ def at_scale():
         "both": admitted_by(Gate(policy(many), audit=discard), crowded),
     }
     took = race(contenders, 10, 200)
-    yield (
-        "Many grants or groups",
-        took,
-        f"at most {max(took.values()) / took['small']:.2f} times the small case",
-    )
+    worst = max(ratio(took, name, "small") for name in took)
+    yield "Many grants or groups", took, f"at most {worst:.2f} times the small case"
 
 
 def in_langchain():
@@ -95,7 +110,7 @@ def in_langchain():
     yield (
         "`GatedRunnable`",
         took,
-        f"adds {took['gated'] / took['no-op'] - 1:.1f} no-op `RunnableLambda` calls",
+        f"adds {ratio(took, 'gated', 'no-op') - 1:.1f} no-op `RunnableLambda` calls",
     )
 
 
@@ -131,7 +146,7 @@ def in_llamaindex():
         "gated": partial(ask, GatedQueryEngine(gate, retriever=retriever, llm=llm), 0),
     }
     took = race(contenders, 10, 20, prepare, agree=False)
-    yield "`GatedQueryEngine`", took, f"adds {took['gated'] - took['bare']:,.0f} µs"
+    yield "`GatedQueryEngine`", took, f"adds {excess(took, 'gated', 'bare'):,.0f} µs"
 
 
 def with_ledger():
@@ -140,8 +155,8 @@ def with_ledger():
             "callable": Gate(policy(), audit=discard),
             "SQLite": Gate(policy(), audit=f"sqlite:///{folder}/ledger.db"),
         }
-        took = race({name: admitted_by(gate) for name, gate in gates.items()}, 10, 50)
-    yield "The durable ledger", took, f"adds {took['SQLite'] - took['callable']:,.0f} µs"
+        took = race({name: admitted_by(gate) for name, gate in gates.items()}, 10, 50, clock=perf_counter)
+    yield "The durable ledger", took, f"adds {excess(took, 'SQLite', 'callable'):,.0f} µs"
 
 
 def importing():
@@ -154,8 +169,7 @@ def importing():
         for name, statement in statements.items():
             program = f"import time; t = time.perf_counter(); {statement}; print(time.perf_counter() - t)"
             times[name].append(float(subprocess.check_output([sys.executable, "-c", program])) * 1e6)
-    took = {name: median(taken) for name, taken in times.items()}
-    yield "Import", took, f"{took['gate'] / took['LangChain']:.2f} of LangChain's"
+    yield "Import", times, f"{ratio(times, 'gate', 'LangChain'):.2f} of LangChain's"
 
 
 def profile():
@@ -176,5 +190,5 @@ if __name__ == "__main__":
     print("| Measure | Microseconds | Result |\n|---|---|---|")
     for measure in (against_peers, profile, at_scale, in_langchain, in_llamaindex, with_ledger, importing):
         for title, took, result in measure():
-            figures = ", ".join(f"{name} {value:,.0f}" for name, value in took.items())
+            figures = ", ".join(f"{name} {median(times):,.0f}" for name, times in took.items())
             print(f"| {title} | {figures} | {result} |", flush=True)
