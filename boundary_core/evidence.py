@@ -10,8 +10,6 @@ from uuid import UUID
 
 from boundary_core.limits import DOCUMENT_CHARACTERS
 
-_set = object.__setattr__  # past the guard of a frozen class
-
 
 @dataclass(frozen=True, init=False)
 class Evidence:
@@ -99,8 +97,8 @@ def showing(original: Evidence, shareable: Mapping[str, Any]) -> Evidence:
     if shareable == original.metadata:
         return original
     copy = object.__new__(type(original))
-    _set(copy, "__dict__", {**original.__dict__, "metadata": _part_of(original.metadata, shareable)})
-    _set(copy, "_original", original)
+    copy.__dict__.update(original.__dict__, metadata=_part_of(original.metadata, shareable))
+    object.__setattr__(copy, "_original", original)
     return copy
 
 

@@ -138,7 +138,6 @@ _FORMS: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 _DOCUMENT_KEYS = frozenset(("id", "text", "metadata", "score"))
-_TEXT = frozenset([str])
 _SCALARS = frozenset((int, float, bool, type(None), date, datetime))
 _LISTS = (list, tuple, set, frozenset)
 # The common type comes first, as an abstract one is slow to test.
@@ -155,15 +154,27 @@ def read_documents(docs: Any) -> list[Evidence]:
     characters, room = 0, limits.METADATA_VALUES
     for given in docs:
         try:
-            document = _read_document(given)
-            room -= _size(document.metadata.values(), room, 1)
+            document = _from_mapping(given) if type(given) is dict else _from_object(given)
+            if type(metadata := document.metadata) is not dict:
+                document = _with_whole_metadata(document)
+                metadata = document.metadata
+            text, name, score = document.text, document.id, document.score
+            if not isinstance(text, str):
+                raise Malformed(f"`text` must be text, not {type(text).__name__}")
+            if (length := len(text)) > limits.DOCUMENT_CHARACTERS:
+                raise Malformed(f"`text` is longer than {limits.DOCUMENT_CHARACTERS:,} characters")
+            if not isinstance(name, str) or len(name) > limits.NAME_CHARACTERS:
+                raise Malformed(f"`id` must be {_NAME[1]}", f"It is {quote(name)}.")
+            if score is not None and (isinstance(score, bool) or not isinstance(score, _SCORES)):
+                raise Malformed(f"`score` must be a number, not {type(score).__name__}")
+            room -= _size(metadata.values(), room, 1)
         except Malformed as fault:
             # The position stays in the record: it would tell the asker how much was retrieved.
             raise Malformed(
                 f"In `docs`, {fault}.", f"Document {len(documents) + 1}. {fault.private}"
             ) from None
         documents.append(document)
-        characters += len(document.text)
+        characters += length
         if room < 0:
             raise Malformed(f"The `metadata` in `docs` holds more than {limits.METADATA_VALUES:,} values.")
         if len(documents) > limits.DOCUMENTS:
@@ -173,33 +184,24 @@ def read_documents(docs: Any) -> list[Evidence]:
     return documents
 
 
-def _read_document(given: Any) -> Evidence:
-    if type(given) is dict or isinstance(given, Mapping):
-        try:
-            document = Evidence(**given)
-        except TypeError:
-            key = next((key for key in given if key not in _DOCUMENT_KEYS), "text")
-            problem = "is missing" if key == "text" else "is not one of the keys id, text, metadata and score"
-            raise Malformed(f"{quote(key)} {problem}") from None
-    elif isinstance(given, Evidence):
-        document = given.original
-    else:
-        try:
-            document = as_evidence(given)
-        except NotADocument as fault:
-            raise Malformed(str(fault)) from None
-    if type(document.metadata) is not dict:
-        document = _with_whole_metadata(document)
-    text, name, score = document.text, document.id, document.score
-    if not isinstance(text, str):
-        raise Malformed(f"`text` must be text, not {type(text).__name__}")
-    if len(text) > limits.DOCUMENT_CHARACTERS:
-        raise Malformed(f"`text` is longer than {limits.DOCUMENT_CHARACTERS:,} characters")
-    if not isinstance(name, str) or len(name) > limits.NAME_CHARACTERS:
-        raise Malformed(f"`id` must be {_NAME[1]}", f"It is {quote(name)}.")
-    if score is not None and (isinstance(score, bool) or not isinstance(score, _SCORES)):
-        raise Malformed(f"`score` must be a number, not {type(score).__name__}")
-    return document
+def _from_mapping(given: Mapping[str, Any]) -> Evidence:
+    try:
+        return Evidence(**given)
+    except TypeError:
+        key = next((key for key in given if key not in _DOCUMENT_KEYS), "text")
+        problem = "is missing" if key == "text" else "is not one of the keys id, text, metadata and score"
+        raise Malformed(f"{quote(key)} {problem}") from None
+
+
+def _from_object(given: Any) -> Evidence:
+    if isinstance(given, Mapping):
+        return _from_mapping(given)
+    if isinstance(given, Evidence):
+        return given.original
+    try:
+        return as_evidence(given)
+    except NotADocument as fault:
+        raise Malformed(str(fault)) from None
 
 
 def _with_whole_metadata(document: Evidence) -> Evidence:
@@ -225,8 +227,6 @@ def _size(values: Collection[Any], room: int, depth: int) -> int:
             characters += len(value)
         elif size > room:
             break
-        elif depth == 1 and type(value) is list and _TEXT.issuperset(map(type, value)):  # a reader list
-            size += len(value) + sum(map(len, value)) // limits.CHARACTERS_IN_A_VALUE
         elif isinstance(value, _LISTS):
             size += _size(value, room - size, depth + 1)
         elif type(value) not in _SCALARS and isinstance(value, _MAPPINGS):

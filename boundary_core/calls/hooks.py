@@ -158,9 +158,9 @@ def read_measurement(reply: object) -> Measurement:
     if not isinstance(reply, Measurement):
         raise BadReply(f"a grader returns a Measurement, not {type(reply).__name__}")
     score = plain(reply.score)
-    if isinstance(score, bool) or not isinstance(score, int | float) or not isfinite(score):
+    if isinstance(score, bool) or not isinstance(score, (float, int)) or not isfinite(score):
         raise BadReply(f"the score {quote(score)} is not a finite number")
-    if not (isinstance(reply.detail, str) and isinstance(reply.label, str | None)):
+    if not (isinstance(reply.detail, str) and (reply.label is None or isinstance(reply.label, str))):
         raise BadReply("a measurement's label and detail are text")
     if type(reply.score) is float and not reply.spans:
         return reply

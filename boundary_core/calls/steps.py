@@ -102,6 +102,8 @@ def _charged(limit: float, waited: _Waited) -> Iterator[float]:
 
 
 def _call(hook: Hook, arguments: tuple[Any, ...], waited: _Waited) -> Any:
+    if hook.instant:
+        return hook.function(*arguments)
     if hook is _UNINTERRUPTED:
         return drive(arguments[0], waited)
     if hook.limit:
@@ -113,7 +115,7 @@ def _call(hook: Hook, arguments: tuple[Any, ...], waited: _Waited) -> Any:
             answer = _wait(future, hook, deadline)
         return _wait(_on_side_loop(answer), hook, deadline) if isawaitable(answer) else answer
     answer = hook.function(*arguments)
-    if hook.instant or answer is None or not isawaitable(answer):
+    if answer is None or not isawaitable(answer):
         return answer
     return _on_side_loop(answer).result()
 

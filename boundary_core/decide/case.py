@@ -2,10 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 from typing import Any, TypedDict
 
 from boundary_core.calls.stored import Entry, Resolution, RulingTerms
@@ -65,16 +64,18 @@ def passages_of(
         text, score = document.text, document.score
         if not text[:1].isalnum() and not _VISIBLE.search(text):
             continue
-        read = partial(read_field, document.metadata) if nested else document.metadata.get
+        metadata = _flattened(document.metadata, names) if nested else document.metadata
         fields: dict[str, object] = {}
         for name in names:
-            if type(value := read(name)) is str:
-                fields[name] = value
-            elif value is not None:
-                fields[name] = recordable(value)
+            if (value := metadata.get(name)) is not None:
+                fields[name] = value if type(value) is str else recordable(value)
         recorded_score = None if score is None else recordable(score)
         passages.append(Passage(document, text_digest(text), fields, recorded_score, (), lookup))
     return passages
+
+
+def _flattened(metadata: Mapping[str, Any], names: Sequence[str]) -> dict[str, object]:
+    return {name: read_field(metadata, name) for name in names}
 
 
 def as_retrieved(passages: Iterable[Passage]) -> tuple[Evidence, ...]:

@@ -50,8 +50,7 @@ def check_corpus(book: Rulebook, passages: list[Passage], reach: Reach) -> Steps
             entries = yield from ask(book.hooks.register, as_is, named)
             for passage, source in zip(passages, sources, strict=True):
                 passage.entry = entries.get(source)
-    book.documents.check_bounds(passages, reach)
-    crossed = [o for passage in passages for o in passage.objections if o["code"] == Code.CORPUS_VIOLATION]
+    crossed = book.documents.check_bounds(passages, reach)
     return summary(crossed) if crossed else None
 
 
@@ -84,8 +83,7 @@ def admit(
             if not permit:
                 deny(passage, "authorizer", "it does not permit this principal")
         admitted = [passage for passage in admitted if passage.authorized]
-    for passage in admitted:
-        passage.shown = rules.as_shown(passage.evidence)
+    rules.show(admitted)
     return admitted
 
 

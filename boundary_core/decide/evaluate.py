@@ -68,12 +68,14 @@ def evaluate(book: Rulebook, case: Case, docs: Any) -> Steps[None]:
         if (looked_up := (yield from look_up(book, case, found, reach))) is None:
             break
         passages = looked_up
-    case.findings += blame_first_withheld(case, found)
-    if stops(found):
-        return
+    if found:
+        case.findings += blame_first_withheld(case, found)
+        if stops(found):
+            return
 
     # 7. Must a person settle something, and has one done so already?
-    yield from apply_rulings(book, case, found)
+    if book.hooks.rulings:
+        yield from apply_rulings(book, case, found)
     if not stops(case.findings):
         yield from check_need_for_review(book, case, circumstances)
 

@@ -15,6 +15,8 @@ from boundary_core.reasons import Code
 from boundary_core.request import Request, question_fault
 from boundary_core.text.replies import question_in, reply_text
 
+_RESTYLE = Intent.RESTYLE
+
 
 def check_question(book: Rulebook, case: Case) -> Steps[None]:
     """A follow-up is judged twice: as it was typed, and as the question that it stands for."""
@@ -35,7 +37,7 @@ def check_question(book: Rulebook, case: Case) -> Steps[None]:
             return
 
     yield from _check_wording(book, case, request.query)
-    if case.intent == Intent.RESTYLE:
+    if case.intent == _RESTYLE:
         case.rewritten = request.earlier_question
     elif isinstance(request.rewrite, str):
         case.rewritten = request.rewrite
@@ -46,19 +48,19 @@ def check_question(book: Rulebook, case: Case) -> Steps[None]:
     if case.rewritten and case.rewritten != request.query:
         yield from _check_wording(book, case, case.rewritten)
     # A follow-up that was never rewritten says too little for its scope to be measured.
-    scope = book.policy.question.scope
+    scope = book.questions.scope
     if scope and not stops(findings) and (case.rewritten or not request.rewrite):
         add(findings, of_scope(scope, (yield from measure(book, case, SCOPE, case.question))))
 
 
 def _intent_of(request: Request) -> Intent:
     intent = intent_of(request.query)
-    return Intent.QUESTION if intent is Intent.RESTYLE and not request.earlier_question else intent
+    return Intent.QUESTION if intent is _RESTYLE and not request.earlier_question else intent
 
 
 def _check_wording(book: Rulebook, case: Case, text: str) -> Steps[None]:
     findings = case.findings
-    worded = [*book.questions.of_wording(text)]
+    worded = book.questions.of_wording(text)
     add(worded, book.questions.of_small_talk(text))
     if _needs_detector(book, case, worded):
         measured = yield from measure(book, case, DECISIONS, text)
@@ -74,10 +76,10 @@ def _needs_detector(book: Rulebook, case: Case, worded: list[Finding]) -> bool:
     if not detector or case.request.is_decision_request:
         return False
     # A restyling is a few known words, in any language, and asks for no decision. The earlier question may.
-    if case.intent == Intent.RESTYLE and case.rewritten is None:
+    if case.intent == _RESTYLE and case.rewritten is None:
         return False
     # The judge is a language model, and none is called once a STOP is certain.
-    if book.policy.question.decisions.uses_judge and stops(case.findings + worded):
+    if book.questions.uses_judge and stops(case.findings + worded):
         return False
     # A costly detector is skipped only where its finding could not be the reason.
     return detector.instant or case.permission == "granted"

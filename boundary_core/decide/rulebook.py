@@ -1,6 +1,7 @@
 """All that the steps consult, made once for the life of a gate."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Self
 
 from boundary_core.calls.hooks import Hooks
 from boundary_core.decide.rules.documents import DocumentRules
@@ -9,7 +10,8 @@ from boundary_core.decide.rules.question import QuestionRules
 from boundary_core.policy import Policy
 
 
-class Rulebook(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Rulebook:
     """A policy with its sections compiled, and the hooks that lead out of the evaluation."""
 
     policy: Policy

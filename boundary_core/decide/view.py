@@ -10,6 +10,8 @@ from boundary_core.findings import Finding, Kind, earliest
 from boundary_core.policy import Policy
 from boundary_core.reasons import REASONS, SUGGESTION_ADVISORY, SUGGESTION_IGNORED, Code, Status
 
+_ALLOWED = REASONS[Code.ALLOW]
+
 
 def concealed(policy: Policy, findings: list[Finding]) -> list[Finding]:
     """The findings as the asker may know them."""
@@ -24,22 +26,22 @@ def _tells_of_documents(finding: Finding) -> bool:
 
 
 def decision_of(case: Case, policy: Policy, review_id: str | None = None) -> Decision:
-    findings = concealed(policy, case.findings)
-    code = earliest(findings)
-    _, guidance, actions = REASONS[code]
     advised = case.request.adapter_suggestion is not None
-    if code is Code.ALLOW:
+    if not case.findings:
         return Decision(
             id=case.id,
-            code=code,
-            guidance=guidance,
-            next_actions=actions,
+            code=Code.ALLOW,
+            guidance=_ALLOWED.guidance,
+            next_actions=_ALLOWED.next_actions,
             note=SUGGESTION_ADVISORY if advised else None,
             evidence=as_shown(case.admitted),
-            context=as_shown(case.supplied),
+            context=as_shown(case.supplied) if case.context else (),
             basis=case.basis,
             review_id=review_id,
         )
+    findings = concealed(policy, case.findings)
+    code = earliest(findings)
+    _, guidance, actions = REASONS[code]
     causes = [finding for finding in findings if finding.code is code]
     hints = [finding.hint for finding in causes]
     principal = case.request.principal

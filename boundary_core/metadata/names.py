@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Any
 
 from boundary_core.metadata.errors import Unreadable
 from boundary_core.metadata.fields import is_blank, is_null
@@ -63,18 +62,15 @@ def read_names(value: object, separator: str | None = None) -> frozenset[str]:
 
     `separator` is the only text at which a string is split, or "none" if it holds one name.
     """
-    if type(value) is list:
-        return _items(value)
-    if isinstance(value := plain(value), str):
-        return _joined(separator)[value]
-    return _items(value if isinstance(value, list) else [value])
-
-
-def _items(items: list[Any]) -> frozenset[str]:
+    if type(value) is not list:
+        if isinstance(value := plain(value), str):
+            return _joined(separator)[value]
+        if not isinstance(value, list):
+            value = [value]
     try:
-        names = frozenset(map(_known_item, items))
+        names = frozenset(map(_known_item, value))
     except TypeError:  # One is unhashable.
-        names = frozenset(map(_item, items))
+        names = frozenset(map(_item, value))
     return names - {""} if "" in names else names
 
 
@@ -97,5 +93,5 @@ def _text(text: str, separator: str | None) -> frozenset[str]:
     if is_blank(text):
         return frozenset()
     if (stored := unflatten(text)) is not None:
-        return _items(stored if isinstance(stored, list) else [stored])
-    return _items([text] if separator == "none" else split_names(text, separator))
+        return read_names(stored)
+    return read_names([text] if separator == "none" else split_names(text, separator))

@@ -7,13 +7,18 @@ from boundary_core.metadata.errors import Unreadable
 from boundary_core.metadata.stored import plain
 
 UNREADABLE = "<unreadable>"
-_TEXT = frozenset([str])
 _LARGEST_INTEGER = 10**100  # JSON parsers refuse integers of thousands of digits.
 
 
 def recordable(value: object) -> object:
     """Return the value in JSON's types alone. What has no such form becomes `{UNREADABLE: its type}`."""
-    if type(value) is list and _TEXT.issuperset(map(type, value)):  # a reader list, by far the commonest
+    if type(value) is list:  # A reader list, by far the commonest, needs no copy.
+        for item in value:
+            if type(item) is not str:
+                break
+        else:
+            return value
+    elif type(value) is float and isfinite(value):  # a score
         return value
     try:
         return _copy(value, limits.METADATA_DEPTH)

@@ -1,6 +1,7 @@
 """The audit record, built from an explicit list of fields. docs/ledger.md describes the format."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
@@ -20,6 +21,12 @@ FORMAT = 1
 
 Record = dict[str, Any]
 
+# What a record says under `decision` and `reason`.
+_OUTCOMES = {
+    code: (code.status.value, reason.explanation if code is Code.ALLOW else code.value)
+    for code, reason in REASONS.items()
+}
+
 
 def provenance_of(policy: Policy, hooks: Hooks) -> Record:
     """What every record of one gate says of the things that made it."""
@@ -35,13 +42,14 @@ def provenance_of(policy: Policy, hooks: Hooks) -> Record:
 
 def heading(kind: str, id: str, time: datetime, code: Code | None) -> Record:
     """`code` is None where nothing was decided."""
+    decision, reason = _OUTCOMES[code] if code else (None, None)
     return {
         "format": FORMAT,
         "kind": kind,
         "id": id,
-        "time": time.isoformat(timespec="microseconds"),
-        "decision": code and code.status.value,
-        "reason": REASONS[code].explanation if code is Code.ALLOW else code and code.value,
+        "time": time.isoformat("T", "microseconds"),
+        "decision": decision,
+        "reason": reason,
     }
 
 
@@ -71,12 +79,8 @@ def record_of(
         "rules": request.rules,
         "accept_lookup": request.accept_lookup,
         "retrieved_docs_count": case.retrieved,
-        "documents": [_document(passage, keep_text) for passage in case.passages],
-        "context": [
-            {"source": source, **_document(passage, not passage.objections)}
-            for source, passages in case.context.items()
-            for passage in passages
-        ],
+        "documents": _documents(case.passages, keep_text),
+        "context": _context(case) if case.context else [],
         "measurements": case.measurements,
         "findings": [finding.to_dict() for finding in case.findings],
         "earlier_findings": [finding.to_dict() for finding in case.earlier],
@@ -95,7 +99,7 @@ def record_of(
 
 def asker_view(decision: Decision) -> Record:
     return {
-        "shown": decision.code.value,  # differs from the reason where the policy conceals
+        "shown": str(decision.code),  # differs from the reason where the policy conceals
         "explanation": decision.explanation,
         "guidance": decision.guidance,
         "message": decision.message if decision.message != decision.guidance else None,
@@ -108,30 +112,43 @@ def asker_view(decision: Decision) -> Record:
     }
 
 
-def _document(passage: Passage, keep_text: bool) -> Record:
-    document: Record = {"id": passage.evidence.id, "digest": passage.digest, "fields": passage.fields}
-    if passage.score is not None:
-        document["score"] = passage.score
-    if passage.objections:
-        document["withheld"] = passage.objections
-    if passage.overruled_by:
-        document["ruling_id"] = passage.overruled_by
-    if passage.entry:
-        document["register"] = asdict(passage.entry)
-    if passage.authorized is not None:
-        document["authorized"] = passage.authorized
-    if passage.lookup:
-        document["lookup"] = passage.lookup
-    if keep_text:
-        document["text"] = passage.evidence.text
-        if passage.shown and passage.shown.metadata:  # Graders read it, so replay needs it beside the text.
-            document["shown"] = {str(key): recordable(value) for key, value in passage.shown.metadata.items()}
-    return document
+def _documents(passages: Iterable[Passage], keep_text: bool) -> list[Record]:
+    documents = []
+    for passage in passages:
+        document: Record = {"id": passage.evidence.id, "digest": passage.digest, "fields": passage.fields}
+        if passage.score is not None:
+            document["score"] = passage.score
+        if passage.objections:
+            document["withheld"] = passage.objections
+        if passage.overruled_by:
+            document["ruling_id"] = passage.overruled_by
+        if passage.entry:
+            document["register"] = asdict(passage.entry)
+        if passage.authorized is not None:
+            document["authorized"] = passage.authorized
+        if passage.lookup:
+            document["lookup"] = passage.lookup
+        if keep_text:
+            document["text"] = passage.evidence.text
+            # Graders read it, so replay needs it beside the text.
+            if passage.shown and (shown := passage.shown.metadata):
+                document["shown"] = {str(key): recordable(value) for key, value in shown.items()}
+        documents.append(document)
+    return documents
+
+
+def _context(case: Case) -> list[Record]:
+    return [
+        {"source": source, **_documents([passage], keep_text=not passage.objections)[0]}
+        for source, passages in case.context.items()
+        for passage in passages
+    ]
 
 
 def _events(case: Case, code: Code | None) -> list[str]:
-    events = ["CORPUS_ACCESS_GRANTED"] if code is Code.ALLOW and case.corpora else []
-    crossed = any(finding.code is Code.CORPUS_VIOLATION for finding in case.findings + case.earlier)
+    events = ["CORPUS_ACCESS_GRANTED"] if case.corpora and code is Code.ALLOW else []
+    findings = case.findings + case.earlier
+    crossed = findings and any(finding.code is Code.CORPUS_VIOLATION for finding in findings)
     if crossed:
         events.append("CORPUS_VIOLATION_ATTEMPTED")
     principal = case.request.principal

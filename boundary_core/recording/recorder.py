@@ -25,6 +25,8 @@ from boundary_core.recording.telemetry import Telemetry
 # Among a record's `hooks` if the register and the review queue are not in the ledger's database.
 SEPARATE_STORE = "separate_store"
 
+_Draft = tuple[Decision | None, Record, str]  # with the record as its line of JSON
+
 
 class ReviewQueue(Protocol):
     """A `Store`, as the recorder sees it."""
@@ -50,7 +52,7 @@ class Recorder:
         limit: float | None = None,
     ) -> None:
         self._policy, self.provenance, self.telemetry = policy, provenance, telemetry
-        self._write = write
+        self._write, self._keep_text = write, policy.audit.document_text
         self._refer = store and Hook("reviews", store.reviews.refer, limit=limit)
         self._together = None
         if store and write.function == store.append:
@@ -66,24 +68,14 @@ class Recorder:
     def _close(self, kind: str, case: Case, span: Span, started: float) -> Steps[Decision | None]:
         may_refer = kind == "decision" and self._refer
         referral = referral_of(case, self._policy, self.provenance["policy"]) if may_refer else None
-        decision: Decision | None = None
-        record: Record = {}
-        line = ""
-
-        def naming(review_id: str | None) -> str:
-            nonlocal decision, record, line
-            decision = decision_of(case, self._policy, review_id) if kind == "decision" else None
-            record = record_of(kind, case, decision, self.provenance, self._policy.audit.document_text)
-            line = _line_of(record, span)
-            return line
-
         if referral and self._together:
-            yield from self._must(self._together, span, referral, naming)
+            decision, record, line = yield from self._refer_and_write(self._together, referral, case, span)
         else:
             review_id = case.resolution.review_id if case.resolution else None
             if referral and self._refer:
                 review_id = yield from self._must(self._refer, span, referral)
-            yield from self._must(self._write, span, naming(review_id))
+            decision, record, line = self._draft(kind, case, span, review_id)
+            yield from self._must(self._write, span, line)
         self.telemetry.recorded(span, record, perf_counter() - started)
         if self._on_review and record["decision"] == "REVIEW" and not case.resolution:
             yield from _notify(self._on_review, line)
@@ -96,6 +88,22 @@ class Recorder:
         yield from uninterrupted(self._must(self._write, span, line))
         self.telemetry.recorded(span, record, perf_counter() - started)
         return line
+
+    def _draft(self, kind: str, case: Case, span: Span, review_id: str | None) -> _Draft:
+        decision = decision_of(case, self._policy, review_id) if kind == "decision" else None
+        record = record_of(kind, case, decision, self.provenance, self._keep_text)
+        return decision, record, _line_of(record, span)
+
+    def _refer_and_write(self, hook: Hook, referral: Referral, case: Case, span: Span) -> Steps[_Draft]:
+        """In one transaction. The record names the review, whose id is known only within it."""
+        drafts = []
+
+        def naming(review_id: str) -> str:
+            drafts.append(self._draft("decision", case, span, review_id))
+            return drafts[-1][-1]
+
+        yield from self._must(hook, span, referral, naming)
+        return drafts[-1]
 
     def _must(self, hook: Hook, span: Span, *arguments: object) -> Steps[Any]:
         try:

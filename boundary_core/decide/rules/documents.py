@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from operator import attrgetter
 
 from boundary_core.decide.case import REVISION, Objection, Passage
 from boundary_core.decide.rules.denied import denial
@@ -16,7 +15,7 @@ from boundary_core.decide.rules.fields import (
     score_test,
 )
 from boundary_core.decide.rules.grants import Reach
-from boundary_core.evidence import Evidence, showing
+from boundary_core.evidence import showing
 from boundary_core.findings import Finding, Kind, disclosed_finding
 from boundary_core.metadata.errors import Unreadable
 from boundary_core.metadata.fields import is_blank
@@ -30,17 +29,25 @@ from boundary_core.policy.documents import listed_fields, secret_fields
 from boundary_core.reasons import PRECEDENCE, Code
 from boundary_core.text.phrases import PhraseSet
 
-_entry_of = attrgetter("entry")
+_NO_INFERENCES: frozenset[str] = frozenset()
 _MISSING = "is missing"
 _ASSEMBLED = "the retriever made its text from several documents, which no one document's metadata covers"
 _FORBIDDEN, _INVALID = Code.PERMISSION_MISSING, Code.EVIDENCE_INVALID
+_CROSSED, _WEAK = Code.CORPUS_VIOLATION, Code.EVIDENCE_INSUFFICIENT
+_PLAIN = {code: code.value for code in Code}  # as a record holds them
 
 
 class DocumentRules:
     """Adds its objections to each passage. Every rule runs, so that the record holds every cause."""
 
     def __init__(self, policy: Policy) -> None:
-        self._section = section = policy.documents
+        section = policy.documents
+        # What each request needs is taken out here, since a policy's attributes are slow to read.
+        self._source, self._version = section.source.field, section.version
+        self._date_order = section.date_order
+        self._tenant, self._corpus, self._basis = (
+            rule.field if rule else "" for rule in (section.tenant, section.corpus, section.basis)
+        )
         self._must_be_registered = bool(policy.registration and policy.registration.required)
         self._rules, self._register_rules = [*metadata_rules(policy)], [*register_rules(policy)]
         self._grades = frozenset(map(read_word, section.grade.levels if section.grade else ()))
@@ -52,8 +59,10 @@ class DocumentRules:
         self._score = (bounds.field, score_test(bounds)) if bounds else None
         self._everyone = frozenset(map(canonical, section.readers.everyone if section.readers else ()))
         self._reader_fields, self._deny_fields = listed_fields(section.readers), listed_fields(section.denied)
+        self._reader_separator = section.readers.separator if section.readers else None
+        self._deny_separator = section.denied.separator if section.denied else None
         lists = [field for field, _ in self._reader_fields + self._deny_fields]
-        bounding = [rule.field for rule in (section.tenant, section.corpus) if rule]
+        bounding = [field for field in (self._tenant, self._corpus) if field]
         tested = [rule.field for rule in self._rules]
         named = [*lists, *bounding, *tested, section.source.field, *policy.evidence.facts]
         named += [bounds.field] if bounds and bounds.field else []
@@ -64,10 +73,10 @@ class DocumentRules:
         self._sharing = Sharing(secret | ruled - {*(shown or ())}, shown)
         self._for_reviewers = Sharing(secret, None if shown is None else (*shown, *named))
 
-    def inferences_for(self, question: str) -> list[str]:
-        return [
-            name for name, phrases in self._inferences.items() if not phrases or phrases.found_in(question)
-        ]
+    def inferences_for(self, question: str) -> frozenset[str]:
+        if not (rules := self._inferences):
+            return _NO_INFERENCES
+        return frozenset(name for name, phrases in rules.items() if not phrases or phrases.found_in(question))
 
     def shareable(self, metadata: Mapping[str, object]) -> dict[str, object]:
         return self._sharing.apply(metadata)
@@ -75,10 +84,13 @@ class DocumentRules:
     def is_shareable(self, field: str) -> bool:
         return self._sharing.permits(field)
 
-    def as_shown(self, document: Evidence) -> Evidence:
-        """The document as a model, a grader of the package and the asker see it."""
-        sharing, metadata = self._sharing, document.metadata
-        return showing(document, sharing.apply(metadata)) if sharing.hides_any(metadata) else document
+    def show(self, admitted: Iterable[Passage]) -> None:
+        """Give each passage the form in which a model, a grader of the package and the asker see it."""
+        sharing = self._sharing
+        for passage in admitted:
+            document = passage.evidence
+            hides = sharing.hides_any(metadata := document.metadata)
+            passage.shown = showing(document, sharing.apply(metadata)) if hides else document
 
     def for_reviewer(self, metadata: Mapping[str, object]) -> dict[str, object]:
         """Status, dates and versions stay, since a reviewer chooses by them."""
@@ -86,14 +98,14 @@ class DocumentRules:
 
     def source_of(self, passage: Passage) -> str | None:
         with suppress(Unreadable):
-            return read_name(passage.fields.get(self._section.source.field))
+            return read_name(passage.fields.get(self._source))
         return None
 
     def corpora_of(self, admitted: Sequence[Passage]) -> list[str]:
-        if not (rule := self._section.corpus):
+        if not self._corpus:
             return []
         values = (
-            self._lookup_corpora.get(p.lookup or "") or (p.entry and p.entry.corpus) or p.fields[rule.field]
+            self._lookup_corpora.get(p.lookup or "") or (p.entry and p.entry.corpus) or p.fields[self._corpus]
             for p in admitted
         )
         return sorted(set(map(read_name, values)))
@@ -104,8 +116,7 @@ class DocumentRules:
             return f"lookup:{admitted[0].lookup}"
         if not self._inferences:
             return "explicit"
-        field = self._section.basis.field if self._section.basis else ""
-        values = [(p.entry and p.entry.basis) or p.fields.get(field) for p in admitted]
+        values = [(p.entry and p.entry.basis) or p.fields.get(self._basis) for p in admitted]
         rules = {read_basis(value).partition(":")[2] for value in values if not is_blank(value)} - {""}
         return f"inferable:{','.join(sorted(rules))}" if rules else "explicit"
 
@@ -113,35 +124,35 @@ class DocumentRules:
         self.check_bounds(passages, circumstances.reach)
         self.check_readers(passages, circumstances)
 
-    def check_bounds(self, passages: Sequence[Passage], reach: Reach) -> None:
-        """Tenant and corpus."""
-        section = self._section
-        if section.tenant:
-            tenants = frozenset([reach.tenant]) if reach.tenant else None
-            for passage in passages:
-                _confine(passage, "documents.tenant", section.tenant.field, None, tenants)
-        if section.corpus:
-            for passage in passages:
+    def check_bounds(self, passages: Sequence[Passage], reach: Reach) -> list[Objection]:
+        """Tenant and corpus. Returns the objections to documents that lie outside them."""
+        if not (self._tenant or self._corpus):
+            return []
+        tenants = frozenset([reach.tenant]) if reach.tenant else None
+        for passage in passages:
+            if self._tenant:
+                _confine(passage, "documents.tenant", self._tenant, None, tenants)
+            if self._corpus:
                 registered = passage.entry.corpus if passage.entry else None
-                _confine(passage, "documents.corpus", section.corpus.field, registered, reach.corpora)
+                _confine(passage, "documents.corpus", self._corpus, registered, reach.corpora)
+        return [o for passage in passages for o in passage.objections if o["code"] == _CROSSED]
 
     def check_readers(self, passages: Sequence[Passage], circumstances: Circumstances) -> None:
         """Deny lists, reader lists, and what the register holds."""
-        if denied := self._section.denied:
-            self._check_denied(passages, circumstances.reach, denied.separator)
-        if readers := self._section.readers:
-            self._check_readers(passages, circumstances.reach, readers.separator)
-        for passage in filter(_entry_of, passages):
-            for rule in self._register_rules:
-                value = getattr(passage.entry, rule.field)
-                if value is not None and (problem := _problem(rule.test, value, circumstances)):
-                    _withhold(passage, rule.code, rule.name, rule.field, value, problem)
+        if self._deny_fields:
+            self._check_denied(passages, circumstances.reach)
+        if self._reader_fields:
+            self._check_readers(passages, circumstances.reach)
+        for passage in passages:
+            if passage.entry:
+                self._check_entry(passage, circumstances)
 
     def check_validity(
         self, passages: Sequence[Passage], circumstances: Circumstances, *, indexed: bool
     ) -> None:
         """Context and lookups are not `indexed`. They are held only to the fields that they have."""
         for name, code, field, test, optional, outranked_by, is_absent in self._rules:
+            may_be_absent = optional or not indexed
             for passage in passages:
                 value = passage.fields.get(field)
                 if entry := passage.entry:
@@ -149,19 +160,22 @@ class DocumentRules:
                         continue
                     if name == "documents.grade" and entry.status in self._grades:
                         value = entry.status
-                if (optional or not indexed) and is_absent(value):
+                if may_be_absent and is_absent(value):
                     continue
-                if problem := _problem(test, value, circumstances):
+                try:
+                    problem = _MISSING if value is None else test(value, circumstances)
+                except Unreadable as error:
+                    problem = str(error)
+                if problem:
                     _withhold(passage, code, name, field, value, problem)
+        must_be_registered = self._must_be_registered and indexed
         for passage in passages:
-            if passage.fields.get(ASSEMBLED, False) is not False:
+            if ASSEMBLED in passage.fields and passage.fields[ASSEMBLED] is not False:
                 _withhold(passage, _INVALID, "documents.assembled", "", None, _ASSEMBLED)
-        for passage in passages if self._must_be_registered and indexed else ():
-            if not passage.entry and (source := self.source_of(passage)):
-                field = self._section.source.field
-                _withhold(passage, _INVALID, "register.required", field, source, "is not registered")
-        if self._section.version:
-            self._supersede(passages, self._section.version.field, self._section.version.of)
+            if must_be_registered and not passage.entry and (source := self.source_of(passage)):
+                _withhold(passage, _INVALID, "register.required", self._source, source, "is not registered")
+        if self._version:
+            self._supersede(passages, self._version.field, self._version.of)
 
     def check_scores(
         self, passages: Iterable[Passage], circumstances: Circumstances, revision: int = REVISION
@@ -175,20 +189,25 @@ class DocumentRules:
                 if value is None and may_be_beside:
                     value = passage.score
                 if problem := _problem(test, value, circumstances):
-                    code = Code.EVIDENCE_INSUFFICIENT
-                    _withhold(passage, code, "evidence.score", field or "score", value, problem)
+                    _withhold(passage, _WEAK, "evidence.score", field or "score", value, problem)
 
-    def _check_denied(self, passages: Sequence[Passage], reach: Reach, separator: str | None) -> None:
-        everyone = self._everyone
+    def _check_entry(self, passage: Passage, circumstances: Circumstances) -> None:
+        for rule in self._register_rules:
+            value = getattr(passage.entry, rule.field)
+            if value is not None and (problem := _problem(rule.test, value, circumstances)):
+                _withhold(passage, rule.code, rule.name, rule.field, value, problem)
+
+    def _check_denied(self, passages: Sequence[Passage], reach: Reach) -> None:
+        everyone, separator = self._everyone, self._deny_separator
         for field, kind in self._deny_fields:
             for passage in passages:
                 value = passage.fields.get(field)
                 if value is not None and (problem := denial(value, kind, reach, everyone, separator)):
                     _withhold(passage, _FORBIDDEN, "documents.denied", field, value, problem)
 
-    def _check_readers(self, passages: Sequence[Passage], reach: Reach, separator: str | None) -> None:
+    def _check_readers(self, passages: Sequence[Passage], reach: Reach) -> None:
         held = [(field, getattr(reach, kind)) for field, kind in self._reader_fields]
-        everyone = self._everyone
+        everyone, separator = self._everyone, self._reader_separator
         for passage in passages:
             admitted, listed, problem = False, None, "does not list this principal"
             for field, names in held:
@@ -216,7 +235,7 @@ class DocumentRules:
         for passage in passages:
             if all(objection["code"] != _INVALID for objection in passage.objections):
                 with suppress(Unreadable):  # Only an absent value, where the rule is optional, is skipped.
-                    version = read_version(passage.fields.get(field), self._section.date_order)
+                    version = read_version(passage.fields.get(field), self._date_order)
                     families[read_name(passage.fields.get(of))].append((version, passage))
         for family in families.values():
             newest = max(version for version, _ in family)
@@ -259,7 +278,7 @@ def _confine(
             elif name in allowed:
                 return
             else:
-                code, problem = Code.CORPUS_VIOLATION, "lies outside what this principal is granted"
+                code, problem = _CROSSED, "lies outside what this principal is granted"
     _withhold(passage, code, rule, field, value, problem)
 
 
@@ -274,5 +293,5 @@ def _problem(test: ValueTest, value: object, circumstances: Circumstances) -> st
 
 def _withhold(passage: Passage, code: Code, rule: str, field: str, value: object, problem: str) -> None:
     passage.objections += (
-        {"code": str(code), "rule": rule, "field": field, "value": value, "problem": problem},
+        {"code": _PLAIN[code], "rule": rule, "field": field, "value": value, "problem": problem},
     )

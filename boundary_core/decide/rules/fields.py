@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from boundary_core.decide.rules.grants import Reach
@@ -20,7 +21,8 @@ _SETTLED = ("approved", "final")
 _CENTURY = 36_525 * DAY
 
 
-class Circumstances(NamedTuple):
+@dataclass(slots=True)
+class Circumstances:
     """All that a rule may know of the request."""
 
     reach: Reach
@@ -199,15 +201,12 @@ def _dated(holds: Callable[[Period, float], bool], problem: str, order: DateOrde
     def test(value: object, circumstances: Circumstances) -> str | None:
         readings = read_date(value, order)
         outcome = holds(readings[0], circumstances.now)
-        if len(readings) > 1 and _disagree(holds, readings, circumstances.now):
-            return "is an ambiguous date; `documents.date_order` and a four-digit year settle it"
+        for other in readings[1:]:
+            if holds(other, circumstances.now) != outcome:
+                return "is an ambiguous date; `documents.date_order` and a four-digit year settle it"
         return None if outcome else problem
 
     return test
-
-
-def _disagree(holds: Callable[[Period, float], bool], readings: Iterable[Period], now: float) -> bool:
-    return len({holds(reading, now) for reading in readings}) > 1
 
 
 def _in_effect(order: DateOrder | None) -> ValueTest:

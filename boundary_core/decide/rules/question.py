@@ -1,7 +1,5 @@
 """Step 3: the question and its purpose."""
 
-from collections.abc import Iterator
-
 from boundary_core.findings import Finding, Kind, disclosed_finding, quote
 from boundary_core.graders.base import Measurement
 from boundary_core.graders.conversation import Intent
@@ -28,7 +26,10 @@ class QuestionRules:
     def __init__(self, policy: Policy) -> None:
         self._rules = rules = policy.question
         self._purposes, self._refused = policy.purposes, policy.refused_purposes
-        self._unsafe, self._discretion = PhraseSet(rules.unsafe), PhraseSet(rules.discretion)
+        self.scope, self.uses_judge = rules.scope, rules.decisions.uses_judge
+        self._threshold = rules.decisions.threshold
+        self._unsafe = PhraseSet(rules.unsafe) if rules.unsafe else None
+        self._discretion = PhraseSet(rules.discretion) if rules.discretion else None
         greeting = rules.greeting or _NO_GREETING
         self._greetings = PhraseSet(greeting.phrases) if greeting.phrases else None
         self._small_talk = _SMALL_TALK if greeting.builtin else {}
@@ -44,14 +45,16 @@ class QuestionRules:
             cause += f" Available: {', '.join(self._purposes) or 'none'}."
         return disclosed_finding(Code.OUT_OF_SCOPE, "purposes", cause)
 
-    def of_wording(self, text: str) -> Iterator[Finding]:
+    def of_wording(self, text: str) -> list[Finding]:
+        found = []
         # The asker is not told the phrase, which would be a guide to getting round it.
         if self._unsafe and (phrase := self._unsafe.found_in(text)):
-            yield Finding(Code.UNSAFE_QUERY, f"The question holds {phrase!r}.", rule="question.unsafe")
+            found.append(_holding(phrase, Code.UNSAFE_QUERY, "question.unsafe"))
         if self._discretion and (phrase := self._discretion.found_in(text)):
             stop = self._rules.on_discretion == "stop"
             code = Code.DISCRETION_REQUIRED if stop else Code.REVIEW_DISCRETION_REQUIRED
-            yield Finding(code, f"The question holds {phrase!r}.", rule="question.discretion")
+            found.append(_holding(phrase, code, "question.discretion"))
+        return found
 
     def of_small_talk(self, text: str, intent: str | None = None) -> Finding | None:
         listed = self._greetings and self._greetings.is_all_of(text)
@@ -59,7 +62,7 @@ class QuestionRules:
         return Finding(Code.OUT_OF_SCOPE, detail, "", "question.greeting", Kind.GREETING) if detail else None
 
     def is_decision_request(self, measured: Measurement) -> bool:
-        return measured.score >= self._rules.decisions.threshold and measured.label != "unreadable"
+        return measured.score >= self._threshold and measured.label != "unreadable"
 
     def of_detection(self, measured: Measurement) -> Finding | None:
         if self.is_decision_request(measured):
@@ -73,6 +76,10 @@ class QuestionRules:
             hint += ", or have the policy set `question.decisions: model`"
         code = Code.OUT_OF_SCOPE if stop else Code.REVIEW_LANGUAGE_UNSUPPORTED
         return Finding(code, measured.detail, f"{hint}.", "question.on_unsupported_language")
+
+
+def _holding(phrase: str, code: Code, rule: str) -> Finding:
+    return Finding(code, f"The question holds {phrase!r}.", rule=rule)
 
 
 def reply_to_small_talk(policy: Policy, text: str, intent: str | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +69,7 @@ class CaseRunner:
         hooks = gate._book.hooks
         self.judge_version = hooks.graders[hooks.judged[0]].version if hooks.judged else None
         self._workers = concurrency if hooks.judged else 1
-        self._gate._book = gate._book._replace(hooks=cache.around(hooks, self.policy))
+        self._gate._book = replace(gate._book, hooks=cache.around(hooks, self.policy))
 
     def read(self, path: Path) -> CaseFile:
         """A drawn case that the rules now refuse would pass for a right STOP, whatever the grader said."""

@@ -82,7 +82,7 @@ def diagnose(
     granted = frozenset(canonical(corpus) for grant in policy.grants or () for corpus in grant.corpora or ())
     for passage in passages:
         reader = reach if principal else _likeliest_reader(policy, passage, replace(reach, corpora=granted))
-        rules.check_access([passage], circumstances._replace(reach=reader))
+        rules.check_access([passage], replace(circumstances, reach=reader))
     rules.check_validity(passages, circumstances, indexed=True)
     if scored:
         rules.check_scores(passages, circumstances)

@@ -94,7 +94,7 @@ class Rerun:
             self.case.findings = self._findings
             return
         try:
-            drive(self._steps(self.compiled.book._replace(hooks=self._hooks())))
+            drive(self._steps(replace(self.compiled.book, hooks=self._hooks())))
         except HookFailed as failure:
             if not isinstance(failure.error, Failed):
                 raise failure.error from None
