@@ -7,6 +7,7 @@ from boundary_core.decide.case import Case, Passage
 from boundary_core.decide.disputes import disputed
 from boundary_core.evidence import Evidence
 from boundary_core.findings import earliest
+from boundary_core.metadata.recordable import recordable
 from boundary_core.policy import Policy
 from boundary_core.reasons import Code, Status
 
@@ -48,7 +49,8 @@ def _kept(passage: Passage, role: Literal["evidence", "context"]) -> ReviewPassa
 
 
 def _labels(policy: Policy, passage: Passage) -> dict[str, str]:
-    shown = dict(passage.shown.metadata) if passage.shown else {}
+    metadata = passage.shown.metadata if passage.shown else {}
+    shown = {key: recordable(metadata.get(key)) for key in ("title", *_DATE_KEYS)}
     rules = policy.documents.updated, policy.documents.effective
     dates = [passage.fields.get(rule.field) for rule in rules if rule] + [*map(shown.get, _DATE_KEYS)]
     labels = {"title": shown.get("title"), "date": next(filter(None, dates), None)}

@@ -266,3 +266,14 @@ def test_an_approval_that_the_register_refuses_settles_nothing(store):
     with pytest.raises(BoundaryError, match="no 'source'"):
         store.reviews.resolve(id, REVIEWER, "approve", **WHY)
     assert (store.reviews.show(id, REVIEWER).open, store.count(kind="resolution")) == (True, 0)
+
+
+@pytest.mark.parametrize("key", ["title", "date"])
+def test_an_array_in_a_label_does_not_keep_a_case_from_review(key):
+    array = pytest.importorskip("numpy").array(["a", "b"])
+    docs = [
+        doc(f"leave-{days}", f"It is {days}.", days=days, acl=["staff"], **{key: array}) for days in (25, 28)
+    ]
+    gate = gate_on("sqlite://")
+    review = refer(gate, docs=docs)
+    assert [record["review_id"] for record in gate.store.records(kind="decision")] == [review]

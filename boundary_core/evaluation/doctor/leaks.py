@@ -11,6 +11,7 @@ from boundary_core.evidence import Evidence
 from boundary_core.metadata.errors import Unreadable
 from boundary_core.metadata.fields import field_names, read_field
 from boundary_core.metadata.names import read_names
+from boundary_core.metadata.recordable import recordable
 from boundary_core.metadata.sharing import derived_keys
 from boundary_core.policy import Policy
 from boundary_core.policy.documents import NameLists, listed_fields
@@ -77,7 +78,8 @@ def _standing(document: Evidence, rules: DocumentRules) -> str:
 
 
 def _share_a_title(documents: Sequence[Evidence], rules: DocumentRules) -> bool:
-    held = {(str(d.metadata[_TITLE]), _standing(d, rules)) for d in documents if d.metadata.get(_TITLE)}
+    titled = (document for document in documents if recordable(document.metadata.get(_TITLE)))
+    held = {(str(document.metadata[_TITLE]), _standing(document, rules)) for document in titled}
     return len(held) > len({title for title, _ in held})
 
 
