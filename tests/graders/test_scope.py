@@ -88,6 +88,11 @@ class TestByMeaning:
         story = "The otters at the zoo were wonderful and the penguins swam in circles. " * 20
         assert ExampleScope(EXAMPLES).measure(story + "How much sick leave is there?").score >= 0.5
 
+    def test_a_crowded_subject_does_not_push_out_the_others(self):
+        scope = ExampleScope([*EXAMPLES, *(f"How do I reset the password of server {n}?" for n in range(40))])
+        assert min(scope.measure(query).score for query in [*EXAMPLES, "Reset my password"]) >= 0.5
+        assert scope.measure("Who painted Guernica?").score < 0.5
+
     def test_a_missing_model_fails_at_once_with_the_command(self, tmp_path):
         with pytest.raises(BoundaryError, match="boundary-gate models fetch"):
             ExampleScope(EXAMPLES, tmp_path)
