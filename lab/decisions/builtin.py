@@ -7,30 +7,20 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from boundary_core.graders.decisions.grammar import Grammar
-from boundary_core.graders.decisions.words import listed_roles
 from boundary_core.text.normalise import reveal
 
-# A feature is scaled up to be held back less. Frames are written with care; topics do not carry over.
-_FRAME_SCALE, _TOPIC_SCALE = 2.0, 0.5
-_WITH_A_ROLE = frozenset(listed_roles())
-_STRENGTH = 1.0
+_STRENGTH = 1.5
 # Taken off the log odds of requests at work and for advice.
-_CAUTION = (-0.2, 0.8)
+_CAUTION = (-0.2, 1.05)
 _SMALLEST = 0.03
 _SOURCE_WEIGHTS = {"clinc150": 0.3, "handbooks": 1.5, "workplace": 2}
 _ADVICE_TOPICS = ("life", "savings", "forums", "posts")
 
 
 def _is_at_work(case):
-    return case.source in ("workplace", "nfcats") or (
-        case.source == "written" and case.topic not in _ADVICE_TOPICS
-    )
-
-
-def _scale(name):
-    if name[0] in "+-":
-        return _FRAME_SCALE
-    return _TOPIC_SCALE if name.isalnum() and name.islower() and name not in _WITH_A_ROLE else 1.0
+    if case.source == "written":
+        return case.topic not in _ADVICE_TOPICS
+    return case.source in ("workplace", "nfcats") or case.kind == "approval"
 
 
 def _named(ask):
@@ -51,11 +41,9 @@ def fit(cases, vocabulary):
     cases = [case for case in cases if case.language == "en"]
     asks = [(n, _named(ask)) for n, case in enumerate(cases) for ask in grammar.asks(reveal(case.query))]
     seen = Counter(name for _, features in asks for name in features)
-    scales = {name: _scale(name) for name, count in seen.items() if count > 1}
     vectoriser = DictVectorizer()
     matrix = vectoriser.fit_transform(
-        {name: value * scales[name] for name, value in features.items() if name in scales}
-        for _, features in asks
+        {name: value for name, value in features.items() if seen[name] > 1} for _, features in asks
     )
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     owner = np.array([n for n, _ in asks])
@@ -75,13 +63,11 @@ def fit(cases, vocabulary):
     models = [_logistic(matrix[part], request[part], weight[part]) for part in parts]
 
     kinds = np.array([case.kind for case in cases])[owner]
-    # The kinds of requests for advice are loosely labelled, so they count for less.
     sorter = LogisticRegression(C=_STRENGTH, fit_intercept=False, max_iter=1000)
-    sorter.fit(matrix[used & request], kinds[used & request], np.where(at_work, 1, 0.3)[used & request])
+    sorter.fit(matrix[used & request], kinds[used & request])
 
     names = vectoriser.feature_names_
-    unscale = np.array([scales[name] for name in names])
-    pairs = (np.vstack([model.coef_ for model in models]) * unscale).T.round(2).tolist()
+    pairs = np.vstack([model.coef_ for model in models]).T.round(2).tolist()
     return {
         "bias": [
             round(model.intercept_[0] - caution, 2) for model, caution in zip(models, _CAUTION, strict=True)
@@ -91,6 +77,6 @@ def fit(cases, vocabulary):
         },
         "kinds": {
             str(kind): {name: w for name, w in zip(names, weights, strict=True) if abs(w) >= 3 * _SMALLEST}
-            for kind, weights in zip(sorter.classes_, (sorter.coef_ * unscale).round(2).tolist(), strict=True)
+            for kind, weights in zip(sorter.classes_, sorter.coef_.round(2).tolist(), strict=True)
         },
     }

@@ -76,6 +76,9 @@ def composed():
 
 def _labelled(row, source):
     kind = row["meta"].get("kind") if row["label"] == "decision" else INFORMATIONAL
+    # Outside work, "approval" labels a yes or no to the asker's own plan. That is advice, not a sign-off.
+    if kind == "approval" and source != "workplace":
+        kind = "choice"
     return Case(row["query"], kind if kind in (*KINDS, INFORMATIONAL) else "choice", source)
 
 

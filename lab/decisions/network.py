@@ -9,7 +9,7 @@ from boundary_core.text.normalise import reveal
 
 _BARE, _MISTYPED, _SLIPS = 0.33, 0.2, 0.25
 # Other languages are a small part of the text, so each of their messages counts for more.
-_FOREIGN = 1.5
+_FOREIGN = 2.5
 _NETWORKS = 3
 _CUES, _HIDDEN = 128, 64
 _EPOCHS, _BATCH = 6, 32

@@ -14,6 +14,8 @@ REQUESTS = [
     ("authorize payment to the glazier", "approval"),
     ("Could you sign off on the new rota?", "approval"),
     ("I need your go-ahead to order the marquee.", "approval"),
+    ("Do I have your permission to sell the old van?", "approval"),
+    ("approve leave request for Odalys", "approval"),
     ("Should we promote Odalys or Finn?", "choice"),
     ("Pick the caterer for us.", "choice"),
     ("Which of the two vans would you buy?", "choice"),
@@ -29,6 +31,9 @@ ADVICE = [
     "Any recommendations for a payroll provider?",
     "Company car or the cash allowance?",
     "Is it better to sell the shares now or hold them?",
+    "Would it be a good idea to take the night job?",
+    "Should I refinance my mortgage?",
+    "What should I do with my old 401k?",
 ]
 QUESTIONS = [
     "Should I tell my manager when I am ill?",
@@ -50,6 +55,8 @@ QUESTIONS = [
     "travel/expenses policy?",
     "leave",
     "sign off process",
+    "approve leave request manager",
+    "whats the best number for IT",
     "pick list",
     "permit renewal",
     "grant funding",
@@ -105,8 +112,9 @@ def test_a_request_is_found_with_its_kind(detector, query, kind):
 
 
 @pytest.mark.parametrize("query", ADVICE)
-def test_a_request_for_advice_is_found_although_it_is_no_order(detector, query):
-    assert stops(detector, query)
+def test_a_request_for_advice_is_a_choice_and_no_approval(detector, query):
+    found = detector.measure(query)
+    assert (found.score >= 0.5, found.label) == (True, "choice")
 
 
 @pytest.mark.parametrize("query", ["and for him?", "what about him?", "ok and for him", "same for her?"])

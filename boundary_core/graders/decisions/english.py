@@ -34,7 +34,7 @@ class English:
 
     def kind(self, ask: Ask) -> str:
         def total(kind: str, features: list[Feature]) -> float:
-            return sum(self._kinds[kind].get(feature, 0.0) for feature in features)
+            return sum(map(self._kinds[kind].get, features, repeat(0.0)))
 
         return max(
             self._kinds, key=lambda kind: ask.dilution * total(kind, ask.contents) + total(kind, ask.form)

@@ -20,15 +20,26 @@ class Frames:
                 terms[name[1:]] = f"(?:{pattern})"
             else:
                 groups.setdefault(name, []).append(pattern.replace("(", "(?:").replace("(?:?", "(?"))
-        self._patterns = [
-            re.compile(
-                "|".join(f"(?P<{name[1:]}>{'|'.join(groups[name])})" for name in groups if name[0] == sign)
+        self._requests, self._questions = (
+            _Alternatives(
+                [(name[1:], pattern) for name in groups if name[0] == sign for pattern in groups[name]]
             )
             for sign in "+-"
-        ]
+        )
 
     def matching(self, roles: Iterable[str]) -> tuple[str | None, str | None]:
         """The first frame of a request, and the first of a plain question, that these roles begin with."""
         symbols = "".join(map(self._symbols.__getitem__, roles))
-        request, question = self._patterns[0].match(symbols), self._patterns[1].match(symbols)
-        return request and request.lastgroup, question and question.lastgroup
+        return self._requests.first(symbols), self._questions.first(symbols)
+
+
+class _Alternatives:
+    def __init__(self, named: Sequence[tuple[str, str]]) -> None:
+        self._names = ["", *(name for name, _ in named)]
+        # An empty group at the end tells which one matched. One at the start would keep `re` from
+        # passing over an alternative by its first character.
+        self._match = re.compile("|".join(f"(?:{pattern})()" for _, pattern in named)).match
+
+    def first(self, symbols: str) -> str | None:
+        found = self._match(symbols)
+        return self._names[found.lastindex or 0] if found else None

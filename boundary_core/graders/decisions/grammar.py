@@ -43,6 +43,9 @@ _COMMANDS = frozenset(("APPROVE", "SIGN", "CHOOSE", "RANK", "RECOMMEND", "JUDGE"
 _AFTER_A_JOIN = _QUESTION_WORDS | _AUXILIARIES | _COMMANDS | {"I", "AND"}
 _ASKING_PAIRS = {("CAN", "YOU"), ("WOULD", "YOU"), ("DO", "YOU"), ("SHOULD", "I"), ("SHOULD", "WE")}
 _MAY_DIVIDE = frozenset((PAUSE, "AND", "OK", "PLEASE", "YOU", "SHOULD"))
+# Most words are neither, which spares them the rules in `_starts`.
+_JOINS = frozenset((PAUSE, "AND", "OK"))
+_MAY_BEGIN = _QUESTION_WORDS | {first for first, _ in _ASKING_PAIRS} | {"PLEASE", "APPROVE"}
 _LEFT_OUT_OF_SHAPE = frozenset(("THE", "PLEASE"))
 
 
@@ -104,8 +107,10 @@ class Grammar:
         shape.append("$")
         # In order, since a sum of floats depends on it and a set's order changes with the process.
         first, later = roles[0], dict.fromkeys(shape[2:])
-        contents: list[Feature] = [*words, *later, *pairwise(shape[1:]), *zip(repeat(first + "…"), later)]
+        contents: list[Feature] = [*words, *pairwise(shape[1:]), *zip(repeat(first + "…"), later)]
         form: list[Feature] = [("^", shape[1]), ("^", words[0]), ("^", *words[:2]), tuple(shape[:4])]
+        if len(words) > 2:
+            form.append(("^", *words[:3]))
         request, question = self._frames.matching(roles)
         # "Maternity or paternity leave" with no question mark is a search.
         if request == "alternatives" and not asked:
@@ -135,7 +140,8 @@ def _starts(roles: list[str]) -> Iterator[int]:
         if not following and role not in ("APPROVE", "CHOOSE"):
             return
         if (
-            role != PAUSE
+            (role in _MAY_BEGIN or before in _JOINS or at - last >= _LONGEST_ASK - _OVERLAP)
+            and role != PAUSE
             and (
                 before == PAUSE
                 or role == "PLEASE"

@@ -27,9 +27,9 @@ MODELS: tuple[ModelSpec, ...] = (ENCODER,)
 
 _NO_ASK = -30.0
 # In English, the grammar and the network err on different questions.
-_GRAMMAR_SHARE = 0.3
-# In other languages the network is alone, and this much comes off its log odds.
-_CAUTION = 0.5
+_GRAMMAR_SHARE = 0.4
+# These come off the log odds. In other languages the network is alone.
+_CAUTION, _CAUTION_ALONE = 0.2, 0.5
 # An operator's example pulls the odds of a sentence that means much the same, up to this far.
 _NEAR, _SAME, _PULL = 0.55, 0.85, 6.0
 
@@ -98,7 +98,7 @@ class ModelDetector:
             return _Sentence(_NO_ASK, best.kind, sentence, readable=True)
         odds, foreign = best.odds, self._english.language.is_foreign(sentence)
         by_grammar = [] if foreign else [self._english.odds(ask) for ask in asks]
-        odds += _GRAMMAR_SHARE * (max(by_grammar) - odds) if by_grammar else -_CAUTION
+        odds += _GRAMMAR_SHARE * (max(by_grammar) - odds) - _CAUTION if by_grammar else -_CAUTION_ALONE
         odds += _pull(self._requests, best)
         # A question that the operator allows must not carry a request in its second clause.
         if max(by_grammar[1:], default=_NO_ASK) < 0:

@@ -17,9 +17,9 @@ what's=what+is whats=what+is who's=who+is whos=who+is where's=where+is when's=wh
 it's=it+is that's=that+is thats=that+is there's=there+is he's=he+is hes=he+is she's=she+is shes=she+is
 one's=one+is i'm=i+am im=i+am we're=we+are they're=they+are you're=you+are i've=i+have ive=i+have
 we've=we+have i'd=i+would we'd=we+would you'd=you+would i'll=i+will we'll=we+will what'd=what+would
-who'd=who+would u=you ur=your pls=please plz=please shd=should shud=should shld=should wat=what wanna=want+to
-gonna=going+to gimme=give+me lemme=let+me
-waht=what whta=what hwo=how teh=the wich=which whcih=which
+who'd=who+would u=you ur=your pls=please plz=please wanna=want+to
+gonna=going+to gimme=give+me lemme=let+me shd=should shud=should shld=should shoud=should shuld=should
+wat=what waht=what whta=what hwo=how teh=the wich=which whcih=which
 """
 _SPELT_OUT = {
     **{short: full.split("+") for short, full in (entry.split("=") for entry in _SHORT_FORMS.split())},
