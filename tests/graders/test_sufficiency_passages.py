@@ -5,7 +5,7 @@ import pytest
 from boundary_core import Evidence
 from boundary_core.graders.sufficiency.labels import label
 from boundary_core.graders.sufficiency.passages import PASSAGE_CHARACTERS, passages_of
-from boundary_core.graders.sufficiency.questions import questions_in
+from boundary_core.graders.sufficiency.questions import asks_for_any_summary, questions_in
 
 
 def texts_of(evidence):
@@ -88,6 +88,8 @@ def test_text_with_no_break_is_cut_and_none_is_lost():
         ("Hi, how are you? Who approves expenses? Can you help?", 1),
         ("How was your weekend? Who approves expense claims?", 1),
         ("Who approves expenses? Is there a pension scheme?", 2),
+        ("How much leave do I get? What is the pension rate this year?", 2),
+        ("When is the canteen open? Who approves leave? Where is the bike shed? How long is probation?", 4),
         ("Are hotels and meals covered?", 1),
         ("I lost my badge and can't open doors. Who replaces badges?", 1),
     ],
@@ -102,3 +104,23 @@ def test_a_long_story_does_not_push_the_question_out(form):
     (kept,) = questions_in(form.format(question=question, story=story))
     assert question in kept
     assert len(kept) < 500
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [("Explain this document", True), ("tl;dr", True), ("explain IT", False), ("Explain the terms", False)],
+)
+def test_only_a_request_that_points_at_the_page_is_met_by_any_page(message, expected):
+    assert asks_for_any_summary(message) is expected
+
+
+def test_a_title_without_a_text_is_no_passage():
+    assert passages_of([Evidence(text="...", metadata={"source": "a.pdf"})]) == []
+
+
+def test_the_order_of_metadata_keys_changes_nothing():
+    metadata = {"title": "Leave", "section": "Sickness", "owner": "Ana", "team": "People"}
+    first, second = (
+        Evidence(text="Call in.", metadata=dict(order(metadata.items()))) for order in (list, reversed)
+    )
+    assert passages_of([first]) == passages_of([second])

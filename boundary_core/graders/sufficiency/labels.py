@@ -39,12 +39,13 @@ def _names_the_page(key: str) -> bool:
     return bool(_TITLE_KEY.search(key) or _SOURCE_KEY.search(key))
 
 
-def _place(key: str) -> tuple[bool, bool]:
-    return not _TITLE_KEY.search(key), not _SOURCE_KEY.search(key)
+def _place(key: str) -> tuple[bool, ...]:
+    return key.lower() != "title", not _TITLE_KEY.search(key), not _SOURCE_KEY.search(key)
 
 
 def _values(metadata: Mapping[str, object]) -> Iterator[tuple[str, str]]:
-    for key, value in metadata.items():
+    # A store may return the keys in any order.
+    for key, value in sorted(metadata.items(), key=lambda item: str(item[0])):
         for item in value if isinstance(value, list | tuple) else [value]:
             if isinstance(item, bool) or not isinstance(item, str | int | float):
                 continue

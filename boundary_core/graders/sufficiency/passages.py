@@ -23,6 +23,7 @@ _ROW = re.compile(r"<tr\b[^<>]*>", re.IGNORECASE)
 _HTML_HEADING = re.compile(r"<(h\d|caption)\b[^<>]*>", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(\s[^<>]*)?/?>")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*\)")
+_WORD = re.compile(r"\w")
 _RULE = re.compile(r"[-=|:+*~ ]*")
 _SENTENCE_END = re.compile(r"(?<=\S\S[.!?])\s+(?=[^a-z])")
 
@@ -45,7 +46,7 @@ def passages_of(evidence: Sequence[Evidence]) -> list[Excerpt]:
     for document in evidence:
         raise_if_cancelled()
         title, page = label(document.metadata), label(document.metadata, whole=False)
-        if source := lines(document.text):
+        if _WORD.search(document.text) and (source := lines(document.text)):
             documents.append((page, title, source))
             if described := lines(fields(document.metadata)):
                 found.update(passages(page, described))

@@ -10,14 +10,19 @@ _JOINT = re.compile(
     re.IGNORECASE,
 )
 _QUESTION = re.compile(rf"(?:^|(?<=[.!?,:] )){_ASKS}[^.!?]*\??", re.IGNORECASE)
-_POINTS_BACK = re.compile(r"\b(?:it|its|that|this|they|them|those|these|one|so)\b", re.IGNORECASE)
+_POINTS_BACK = re.compile(
+    r"\b(?:it|its|that|this(?! (?:year|quarter|month|week))|they|them|those|these|one|so)\b", re.IGNORECASE
+)
 _YOU = re.compile(r"\byour?\b", re.IGNORECASE)
 # "Summarise the attached page" names no subject.
 ABOUT_THE_PAGE = terms(
     "document page text passage article file attached key main points gist plain english terms short"
 )
-_SUMMARY = re.compile(r"\b(?:summar|explain|overview|recap|gist|tl;?dr|(?:key|main) points)", re.IGNORECASE)
-_MOST = 3
+_SUMMARY = re.compile(
+    r"\b(?:summar|overview|recap|gist|tl;?dr|(?:key|main) points"
+    r"|explain (?:\w+ ){0,3}(?:this|these|document|page|text|passage|article|file|attached))",
+    re.IGNORECASE,
+)
 # About as many characters as the model reads of a question.
 _READ = 400
 
@@ -27,7 +32,7 @@ def questions_in(message: str) -> list[str]:
     message = " ".join(message.split())
     parts = _JOINT.split(message)
     apart = [part for number, part in enumerate(parts) if _stands_alone(part, is_first=not number)]
-    return [*map(_shortened, apart[-_MOST:] if len(apart) > 1 else [message])]
+    return [*map(_shortened, dict.fromkeys(apart) if len(apart) > 1 else [message])]
 
 
 def asks_for_any_summary(message: str) -> bool:
