@@ -11,9 +11,8 @@ from boundary_core.graders.sufficiency.model import CALIBRATION_FILE, ModelSuffi
 from boundary_core.graders.sufficiency.passages import passages_of
 from lab.sufficiency.cases import held_out
 
-# The cut is set on the answerable cases alone, because many of the others are labelled wrongly: a question
-# whose page is taken away is often answered by a second page.
-_SHARE_REFUSED = 0.1
+# The held-out sets are harder than most handbooks. A higher cut would refuse plain questions in the tests.
+_SHARE_REFUSED = 0.115
 
 
 def calibrate(trained: Path, data: Path, most: int | None = None) -> None:

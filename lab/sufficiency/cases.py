@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from boundary_core import Evidence
-from lab.sufficiency.handbooks import is_held_out, read
+from lab.reader.collection import HELD_OUT, read, real
 
 PUBLIC = ("clapnq", "squad2", "squadmiss")
-_RETRIEVED = 5
+RETRIEVED = 5
 
 
 class Case(NamedTuple):
@@ -20,19 +20,31 @@ class Case(NamedTuple):
 
 def held_out(data: Path) -> Iterator[Case]:
     """The questions of the training sets that are kept out of training. These may be tuned on."""
-    chunks = {
+    chunks, retrieved, sets = retrievable(data), rankings(data), real(data)
+    for question in (question for name in HELD_OUT for question in sets[name].questions):
+        row = retrieved[question.id]
+        best = row["retrieved"][:RETRIEVED]
+        answering, doubtful = (
+            {place.chunk.id for place in side} for side in (question.answers, question.doubtful)
+        )
+        answerable = not answering.isdisjoint(best)
+        if answerable or doubtful.isdisjoint(best):
+            yield Case(row["query"], [chunks[each] for each in best], answerable, row["style"])
+        closed = {chunks[each].metadata["source"] for each in answering | doubtful}
+        rest = [chunks[each] for each in row["retrieved"] if chunks[each].metadata["source"] not in closed]
+        if answerable and len(rest) >= RETRIEVED - 2:
+            yield Case(row["query"], rest[:RETRIEVED], False, "withheld")
+
+
+def retrievable(data: Path) -> dict[str, Evidence]:
+    return {
         row["id"]: Evidence(id=row["id"], text=row["text"], metadata={"source": row["source"]})
         for row in read(data / "handbooks/train-corpus.jsonl")
     }
-    rows = [row for row in read(data / "handbooks/train-questions.jsonl") if is_held_out(row["id"])]
-    for row in rows:
-        best, answering = row["retrieved"][:_RETRIEVED], set(row["answer_in"])
-        answerable = not answering.isdisjoint(best)
-        yield Case(row["query"], [chunks[each] for each in best], answerable, row["style"])
-        closed = {chunks[each].metadata["source"] for each in answering}
-        rest = [chunks[each] for each in row["retrieved"] if chunks[each].metadata["source"] not in closed]
-        if answerable and len(rest) >= _RETRIEVED - 1:
-            yield Case(row["query"], rest[:_RETRIEVED], False, "withheld")
+
+
+def rankings(data: Path) -> dict[str, dict[str, Any]]:
+    return {row["id"]: row for row in read(data / "handbooks/train-questions.jsonl")}
 
 
 def labelled(file: Path) -> Iterator[Case]:

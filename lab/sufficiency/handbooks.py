@@ -13,11 +13,9 @@ from boundary_core.graders.runtime.encoder import Encoder
 from boundary_core.graders.sufficiency.labels import label
 from boundary_core.graders.sufficiency.pairs import vocabulary
 from boundary_core.graders.sufficiency.passages import lines, passages
+from lab.reader.collection import HELD_OUT
 from lab.sufficiency import written
 from lab.sufficiency.example import Example
-
-# Never trained on. They choose the checkpoint and calibrate its scores.
-HELD_OUT = ("osio", "rtd")
 
 
 @dataclass
