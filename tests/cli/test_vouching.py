@@ -9,6 +9,7 @@ import pytest
 
 from boundary_core.evaluation.calibration.binomial import cases_needed, mistakes_borne
 from boundary_core.evaluation.calibration.fitting import ErrorLimit
+from boundary_core.policy.grading import Sufficiency
 from lab.judge.simulation import simulate
 from tests.cli.calling import call, refusal, request, write_host, write_lines, write_policy
 from tests.judges import with_spelt_local_models
@@ -186,7 +187,8 @@ def test_another_run_mends_an_outage_and_does_not_hide_unreadable_replies_from_a
 
 def test_a_plain_fit_of_a_cascade_offers_the_band_that_it_measured():
     hosted("cascade")
-    cases = cases_of([(0.2, 1)] * 5, [(0.02, 0)] * 5)
+    below_the_band = Sufficiency.DEFAULT_BAND[0] - 0.05
+    cases = cases_of([(below_the_band, 1)] * 5, [(0.02, 0)] * 5)
     (fit,) = call("calibrate", *HOST, cases, "--false-stop", "0").json["fits"]
     assert counts(call("eval", *HOST, cases).json) == counts(fit["present"])
     hosted(fit["settings"])
