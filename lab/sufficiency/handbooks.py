@@ -1,6 +1,5 @@
 """The handbook questions, which are labelled by chunk, as examples that are labelled by passage."""
 
-import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from boundary_core.graders.runtime.encoder import Encoder
 from boundary_core.graders.sufficiency.labels import label
 from boundary_core.graders.sufficiency.pairs import vocabulary
 from boundary_core.graders.sufficiency.passages import lines, passages
-from lab.reader.collection import HELD_OUT
+from lab.reader.collection import HELD_OUT, read
 from lab.sufficiency import written
 from lab.sufficiency.example import Example
 
@@ -32,10 +31,6 @@ class Question:
     text: str
     in_answering_chunks: list[Candidate] = field(default_factory=list)
     elsewhere: list[Candidate] = field(default_factory=list)
-
-
-def read(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def is_held_out(identifier: str) -> bool:

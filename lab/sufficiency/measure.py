@@ -10,8 +10,8 @@ from pathlib import Path
 from boundary_core import Evidence, Gate, Policy, Principal
 from boundary_core.graders.sufficiency.lexical import LexicalSufficiency
 from boundary_core.graders.sufficiency.model import ModelSufficiency
+from lab.reader.collection import read
 from lab.sufficiency.cases import PUBLIC, Case, held_out, labelled
-from lab.sufficiency.handbooks import read
 
 _TEST = "handbooks/test-sufficiency.jsonl"
 Scored = Sequence[tuple[Case, float]]
