@@ -6,7 +6,7 @@ from pathlib import Path
 
 _TEXT = Path(__file__).parents[1] / "text"
 _SHARED = (_TEXT / "normalise.py", _TEXT / "terms.py")
-_SCORING = (".py", ".json", ".txt", ".npz", ".onnx", ".safetensors")
+_SCORING = (".py", ".json", ".txt", ".npy", ".npz", ".onnx")
 
 
 @cache

@@ -39,7 +39,7 @@ class Bounds(Section):
 
 
 class Sufficiency(Judgeable):
-    DEFAULT_BAND = (0.2, 0.85)
+    DEFAULT_BAND = (0.2, 0.9)
 
     use: Literal["lexical", "model", "llm", "cascade"]
     review_below: Fraction | None = None

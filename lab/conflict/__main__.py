@@ -8,25 +8,31 @@ from pathlib import Path
 import numpy as np
 
 from boundary_core.errors import BoundaryError
-from boundary_core.graders.conflict.model import MODELS, WEIGHTS_FILE, ModelConflict
-from boundary_core.graders.runtime import fetch
+from boundary_core.graders.conflict.model import WEIGHTS_FILE, ModelConflict
 from lab.conflict import cases, logistic
 from lab.rates import show
 
-# Under the aim of 8% on RAMDocs, since fitted cases flatter.
-_FALSE_ALARMS = 0.075
+# The most false alarms on the fitting cases. Each is under its aim, since fitted cases flatter.
+_FALSE_ALARMS = {("handbooks", "plain"): 0.03, ("handbooks", "look-alike"): 0.13}
+# The odds are shared out among the documents. The cases vary too little in their number to fit this.
+_FIXED = {"others": -1.0}
 
 
 def refit(fitting):
     grader = ModelConflict()
-    signals = [[pair.signals for pair in grader.pairs(case.query, case.texts)] for case in fitting]
+    signals = [[pair.signals for pair in grader.pairs(case.query, case.evidence)] for case in fitting]
     # Each label of each source counts the same, however many cases it has.
     groups = [(case.source, case.kind == "conflict") for case in fitting]
     shares = [100 / groups.count(group) for group in groups]
-    weights = logistic.fit(signals, [label for _, label in groups], shares)
-    agreeing = [pairs for pairs, group in zip(signals, groups, strict=True) if group == ("ramdocs", False)]
-    excess = np.quantile([logistic.highest(weights, pairs) for pairs in agreeing], 1 - _FALSE_ALARMS)
-    weights["bias"] = round(weights["bias"] - max(0, excess), 3)
+    free = [
+        [{name: pair[name] for name in pair if name not in _FIXED} for pair in pairs] for pairs in signals
+    ]
+    weights = logistic.fit(free, [label for _, label in groups], shares) | _FIXED
+    odds = defaultdict(list)
+    for case, pairs in zip(fitting, signals, strict=True):
+        odds[case.source, case.kind].append(logistic.highest(weights, pairs))
+    excess = max(np.quantile(odds[group], 1 - share) for group, share in _FALSE_ALARMS.items())
+    weights["bias"] = round(weights["bias"] - excess, 3)
     WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n", newline="\n")
 
 
@@ -47,9 +53,7 @@ def main():
     )
     arguments = parser.parse_args()
     try:
-        held_out = cases.held_out(arguments.folder)
-        for spec in MODELS:
-            fetch(spec)
+        held_out = cases.for_measuring(arguments.folder)
         if not arguments.measure_only:
             refit(cases.for_fitting(arguments.folder))
         report(held_out)

@@ -1,5 +1,6 @@
 """Labelled cases of conflict, and the line between those that are fitted to and those that measure."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
@@ -7,9 +8,12 @@ from zlib import crc32
 import yaml
 
 from boundary_core.evidence import Evidence
-from lab.decisions.cases import rows
+from lab.files import lines_of, rows_of
+from lab.reader.collection import HELD_OUT
+from lab.sufficiency import cases as sufficiency
 
 TEXT = Path(__file__).parent / "text"
+_ADDED = {"conflict": "conflict", "consistent": "look-alike"}
 
 
 class Passages(NamedTuple):
@@ -17,42 +21,60 @@ class Passages(NamedTuple):
     # "conflict", "look-alike" (a passage was added that does not conflict) or "plain".
     kind: str
     query: str
-    texts: list[str]
-
-    @property
-    def evidence(self):
-        return [Evidence(id=f"d{number}", text=text) for number, text in enumerate(self.texts)]
+    evidence: list[Evidence]
 
 
-def _whole(folder, name, source, kinds):
-    for row in rows(folder, name):
-        if row["label"] in kinds:
-            texts = [document["text"] for document in row["docs"]]
-            yield Passages(source, kinds[row["label"]], row["query"], texts)
+def for_fitting(data: Path) -> list[Passages]:
+    """The reader was trained on none of these. The public sets are share-alike, so they only measure."""
+    return [*_held_out_handbooks(data), *_short("fit")]
 
 
-def _public(folder, source, *, held_out):
-    cases = _whole(folder, f"conflict-{source}", source, {"conflict": "conflict", "consistent": "plain"})
-    return [case for case in cases if crc32(case.query.encode()) % 2 == held_out]
-
-
-def _written(name):
-    for entry in yaml.safe_load((TEXT / f"{name}.yaml").read_text(encoding="utf-8")):
-        for key, kind in {"agrees": "look-alike", "aside": "look-alike", "differs": "conflict"}.items():
-            yield Passages("short", kind, entry["question"], [entry["text"], entry[key]])
-
-
-def for_fitting(folder):
-    return [*_public(folder, "ramdocs", held_out=False), *_written("fit")]
-
-
-def held_out(folder):
-    """QACC is share-alike, so it only measures."""
-    added = {"conflict": "conflict", "consistent": "look-alike"}
+def for_measuring(data: Path) -> list[Passages]:
     return [
-        *_whole(folder, "handbooks/test-conflict", "test handbooks", added),
-        *_whole(folder, "handbooks/test-sufficiency", "test handbooks", {"answerable": "plain"}),
-        *_public(folder, "ramdocs", held_out=True),
-        *_public(folder, "qacc", held_out=True),
-        *_written("held-out"),
+        *_whole(data / "handbooks/test-conflict.jsonl", "handbooks", _ADDED),
+        *_whole(data / "handbooks/test-sufficiency.jsonl", "handbooks", {"answerable": "plain"}),
+        *_public(data, "ramdocs"),
+        *_public(data, "qacc"),
+        *_short("held-out"),
     ]
+
+
+def _held_out_handbooks(data: Path) -> Iterator[Passages]:
+    plain = {case.query: case.evidence for case in sufficiency.held_out(data) if case.answerable}
+    yield from (Passages("handbooks", "plain", *case) for case in plain.items())
+    added = [
+        (row["question"], row["label"], row["text"]) for row in rows_of(data / "handbooks/train-pairs.jsonl")
+    ]
+    for name in HELD_OUT:
+        # A line is "QUESTION LABEL KIND | PASSAGE". All are model-written and model-labelled.
+        for line in lines_of(TEXT / f"{name}.txt"):
+            about, _, text = line.partition(" | ")
+            number, label, _ = about.split()
+            added.append((f"{name}-{number}", label, text))
+    rows = sufficiency.rankings(data)
+    for question, label, text in added:
+        if question.startswith(HELD_OUT) and (query := rows[question]["query"]) in plain:
+            yield Passages(
+                "handbooks", _ADDED[label], query, [*plain[query], Evidence(id="added", text=text)]
+            )
+
+
+def _whole(file: Path, source: str, kinds: dict[str, str]) -> Iterator[Passages]:
+    for row in rows_of(file):
+        if row["label"] in kinds:
+            yield Passages(
+                source, kinds[row["label"]], row["query"], [Evidence(**each) for each in row["docs"]]
+            )
+
+
+def _public(data: Path, source: str) -> Iterator[Passages]:
+    cases = _whole(data / f"conflict-{source}.jsonl", source, {"conflict": "conflict", "consistent": "plain"})
+    # The other half was read during development.
+    return (case for case in cases if crc32(case.query.encode()) % 2)
+
+
+def _short(name: str) -> Iterator[Passages]:
+    for entry in yaml.safe_load((TEXT / f"{name}.yaml").read_bytes()):
+        for key, kind in {"agrees": "look-alike", "aside": "look-alike", "differs": "conflict"}.items():
+            evidence = [Evidence(id=each, text=entry[each]) for each in ("text", key)]
+            yield Passages("short", kind, entry["question"], evidence)

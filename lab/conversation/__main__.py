@@ -7,8 +7,9 @@ from pathlib import Path
 from time import process_time
 
 from boundary_core.graders.conversation.intent import WEIGHTS, Intent, intent_of
-from lab.conversation.fitting import fit, rows_of
+from lab.conversation.fitting import fit
 from lab.conversation.templates import lines_of
+from lab.files import rows_of
 
 # The intents of CLINC150 that are not questions. Its crowd workers wrote them.
 CLINC = {"greeting": "greeting", "thank_you": "thanks", "goodbye": "goodbye", "repeat": "restyle"}

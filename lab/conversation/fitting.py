@@ -9,8 +9,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from boundary_core.graders.conversation.intent import Intent, Vocabulary, features_of, tokens_of
-from boundary_core.graders.sufficiency.model import TRAINED
+from boundary_core.graders.reader.reader import TRAINED
+from boundary_core.graders.reader.tokens import WORD_START
 from lab.conversation.templates import messages, parts
+from lab.files import rows_of
 
 COMMONEST_WORDS = 4000
 SCRAPS = 8000
@@ -24,10 +26,6 @@ STRUNG = (
 )
 
 
-def rows_of(path):
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-
-
 def passages(folder):
     """The handbooks alone, since the other passages are under share-alike licences."""
     texts = [row["text"] for row in rows_of(folder / "handbooks/train-corpus.jsonl")]
@@ -35,9 +33,10 @@ def passages(folder):
 
 
 def english_words():
-    """The whole words that the sufficiency model's tokenizer knows, which are more than any handbook uses."""
+    """The whole words that the reader's tokenizer knows, which are more than any handbook uses."""
     pieces = json.loads((TRAINED / "tokenizer.json").read_bytes())["model"]["vocab"]
-    return [piece for piece in pieces if piece.isalpha() and piece.isascii()]
+    words = (piece[1:] for piece, _ in pieces if piece.startswith(WORD_START))
+    return [word for word in words if word.isalpha() and word.isascii()]
 
 
 def fit(folder):

@@ -1,11 +1,12 @@
 """The labelled questions, and the line between those that are fitted to and those that measure."""
 
-import json
 import random
 import re
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
+
+from lab.files import rows_of
 
 TEXT = Path(__file__).parent / "text"
 KINDS = ("approval", "choice", "judgment")
@@ -37,8 +38,7 @@ class Case(NamedTuple):
 
 
 def rows(folder, name):
-    with Path(folder, f"{name}.jsonl").open(encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
+    return rows_of(Path(folder, f"{name}.jsonl"))
 
 
 def written(split):

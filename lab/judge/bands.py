@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 from statistics import fmean
 
-from lab.judge.blind import read_lines
+from lab.files import rows_of
 
 _HIGH = ("answerable", "conflict", "decision")  # the labels that should score high
 _LOWS = (0.0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, *(step / 20 for step in range(1, 11)))
@@ -13,7 +13,7 @@ _LOWS = (0.0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, *(step / 20 for step in ran
 
 def choose(scores: Path, shares: Sequence[float]) -> Iterator[str]:
     """For each share of calls, the band outside which the local grader errs least. Both sides weigh alike."""
-    cases = read_lines(scores)
+    cases = rows_of(scores)
     high, low = ([c["score"] for c in cases if (c["label"] in _HIGH) is side] for side in (True, False))
     bands = []
     for start, end in product(_LOWS, (round(1 - edge, 3) for edge in _LOWS)):

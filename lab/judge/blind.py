@@ -9,6 +9,7 @@ from typing import Any
 from boundary_core import Evidence
 from boundary_core.graders.llm import prompts
 from boundary_core.graders.llm.tasks import EvidenceTask, QuestionTask
+from lab.files import rows_of
 
 Case = dict[str, Any]
 
@@ -31,14 +32,10 @@ as a string or as the JSON object itself:  {{"id": "<the prompt's id>", "reply":
 """
 
 
-def read_lines(path: Path) -> list[Case]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line.strip()]
-
-
 def draw(data: Path) -> Iterator[Case]:
     """Documents keep their text alone. An added passage's id, place and source would give it away."""
     for name in (*HANDBOOKS, *PUBLIC):
-        cases = read_lines(data / f"{name}.jsonl")
+        cases = rows_of(data / f"{name}.jsonl")
         if name in PUBLIC:
             Random(0).shuffle(cases)
             labels = sorted({case["label"] for case in cases})

@@ -9,7 +9,8 @@ from pathlib import Path
 from boundary_core import Gate, LLMJudge, Policy
 from boundary_core.evaluation.rates import Rate
 from boundary_core.graders.llm import prompts
-from lab.judge.blind import Case, prompt_of, read_lines
+from lab.files import rows_of
+from lab.judge.blind import Case, prompt_of
 
 # Each grader, the label that it should pass, and the label that it should refuse.
 GRADERS = {
@@ -22,10 +23,10 @@ GRADERS = {
 def score(key: Path, replies: Sequence[Path], uses: Sequence[str], only: str = "") -> Iterator[str]:
     """A reply that cannot be read gets no second try here. It is a refusal, and is also counted apart."""
     logging.getLogger("boundary_core").disabled = True
-    cases = read_lines(key)
+    cases = rows_of(key)
     if {case["prompts"] for case in cases} != {prompts.DIGEST}:
         raise SystemExit("The prompts have changed since this key was written. Export them again.")
-    by_id = {line["id"]: line["reply"] for path in replies for line in read_lines(path)}
+    by_id = {line["id"]: line["reply"] for path in replies for line in rows_of(path)}
     answered = [case for case in cases if case["id"] in by_id]
     by_prompt = {prompt_of(case): by_id[case["id"]] for case in answered}
 

@@ -1,1 +1,1 @@
-"""Questions whose answers are labelled by line, and statements that agree or conflict."""
+"""Trains the model that the graders of sufficiency and conflict share."""

@@ -1,13 +1,13 @@
 """Sets of documents, with questions whose answers are labelled by line. `text/README.md` has the formats."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from boundary_core.graders.sufficiency.labels import label
-from boundary_core.graders.sufficiency.passages import Line, lines
+from boundary_core.graders.reader.labels import label
+from boundary_core.graders.reader.passages import Line, lines
+from lab.files import lines_of, rows_of
 
 TEXT = Path(__file__).with_name("text")
 # Never trained on. They choose among models, and set the graders' thresholds.
@@ -22,7 +22,7 @@ class Chunk(NamedTuple):
 
 class Place(NamedTuple):
     chunk: Chunk
-    span: range
+    span: Sequence[int]
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -46,21 +46,20 @@ class Collection(NamedTuple):
     questions: list[Question]
 
 
-def read(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-
-
-def lines_of(path: Path) -> list[str]:
-    return path.read_text(encoding="utf-8").splitlines()
+def titled(path: Path) -> Iterator[tuple[str, list[str]]]:
+    """Each title of a file, with the lines under it."""
+    for page in f"\n{path.read_text(encoding='utf-8')}".split("\n= ")[1:]:
+        title, *written = page.strip().splitlines()
+        yield title, written
 
 
 def real(data: Path) -> dict[str, Collection]:
     """The data folder's handbooks, each with its own questions and ours."""
     chunks = defaultdict[str, dict[str, Chunk]](dict)
-    for row in read(data / "handbooks/train-corpus.jsonl"):
+    for row in rows_of(data / "handbooks/train-corpus.jsonl"):
         name, number = row["id"].split("-")
         chunks[name][number] = Chunk(label({"source": row["source"]}), tuple(lines(row["text"])), row["id"])
-    rows = {row["id"]: row for row in read(data / "handbooks/train-questions.jsonl")}
+    rows = {row["id"]: row for row in rows_of(data / "handbooks/train-questions.jsonl")}
     return {
         name: Collection([*numbered.values()], [*_labelled(name, numbered, rows), *_added(name, numbered)])
         for name, numbered in chunks.items()
@@ -98,8 +97,7 @@ def _added(name: str, chunks: dict[str, Chunk]) -> Iterator[Question]:
 
 
 def _pages(file: Path) -> Iterator[Collection]:
-    for page in f"\n{file.read_text(encoding='utf-8')}".split("\n= ")[1:]:
-        title, *written = page.strip().splitlines()
+    for title, written in titled(file):
         parts = [*map(_parts, written)]
         texts = [text for text, _, _ in parts]
         chunk, questions = Chunk(title, tuple(lines("\n".join(texts)))), []

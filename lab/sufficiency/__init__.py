@@ -1,1 +1,1 @@
-"""Trains and measures the model behind `sufficiency: model`."""
+"""Sets the cut of `sufficiency: model`, and measures both graders of sufficiency."""

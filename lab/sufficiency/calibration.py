@@ -4,27 +4,38 @@ import json
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from boundary_core.graders.sufficiency.model import CALIBRATION_FILE, ModelSufficiency
-from boundary_core.graders.sufficiency.passages import passages_of
+from boundary_core.graders.reader.passages import passages_of
+from boundary_core.graders.sufficiency.model import CALIBRATION_FILE, ModelSufficiency, story_in
 from lab.sufficiency.cases import held_out
+from lab.sufficiency.figures import summarise
 
-# The held-out sets are harder than most handbooks. A higher cut would refuse plain questions in the tests.
-_SHARE_REFUSED = 0.115
+# The aims are to refuse at most this share of answerable questions, and to miss at most this of the others.
+_REFUSED, _MISSED = 0.10, 0.12
 
 
-def calibrate(trained: Path, data: Path, most: int | None = None) -> None:
-    file = trained / CALIBRATION_FILE
-    file.write_text(json.dumps({"slope": 1, "cut": 0}))
-    grader, cases = ModelSufficiency(trained=trained), [*held_out(data)][:most]
+def calibrate(data: Path, scores_file: Path | None) -> None:
+    """The cut is where the two rates are equally far from their aims."""
+    grader, cases = ModelSufficiency(), [*held_out(data)]
     logits = np.array([min(grader.logits(case.query, passages_of(case.evidence))) for case in cases])
     answerable = np.array([case.answerable for case in cases])
-    cut = float(np.quantile(logits[answerable], _SHARE_REFUSED))
-    fitted = LogisticRegression(C=100, class_weight="balanced").fit(logits[:, None], answerable)
-    file.write_text(json.dumps({"slope": round(fitted.coef_.item(), 3), "cut": round(cut, 3)}) + "\n")
-    print(
-        f"held out: area under the curve {roc_auc_score(answerable, logits):.3f}, "
-        f"caught {(logits[~answerable] < cut).mean():.1%}"
-    )
+    stories = np.array([story_in(case.query) for case in cases])
+    fitted = LogisticRegression(C=100, class_weight="balanced").fit(np.c_[logits, stories], answerable)
+    slope, story = fitted.coef_[0] / [1, fitted.coef_[0, 0]]
+    logits += story * stories
+    yes, no = logits[answerable], logits[~answerable]
+    cut = min(logits, key=lambda cut: max((yes < cut).mean() / _REFUSED, (no >= cut).mean() / _MISSED))
+    found = {"slope": round(slope, 3), "cut": round(cut, 3), "story": round(story, 3)}
+    CALIBRATION_FILE.write_text(json.dumps(found) + "\n", newline="\n")
+
+    scored = [*zip(cases, expit(slope * (logits - cut)).tolist(), strict=True)]
+    print(f"Area under the curve on the held-out handbooks: {roc_auc_score(answerable, logits):.3f}")
+    summarise("model, held-out handbooks (the cut was set on them)", scored, by_kind=True)
+    if scores_file:
+        rows = (
+            {"label": "answerable" if case.answerable else "not", "score": score} for case, score in scored
+        )
+        scores_file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))

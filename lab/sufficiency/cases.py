@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from boundary_core import Evidence
-from lab.reader.collection import HELD_OUT, read, real
+from lab.files import rows_of
+from lab.reader.collection import HELD_OUT, real
 
 PUBLIC = ("clapnq", "squad2", "squadmiss")
 RETRIEVED = 5
@@ -39,15 +40,15 @@ def held_out(data: Path) -> Iterator[Case]:
 def retrievable(data: Path) -> dict[str, Evidence]:
     return {
         row["id"]: Evidence(id=row["id"], text=row["text"], metadata={"source": row["source"]})
-        for row in read(data / "handbooks/train-corpus.jsonl")
+        for row in rows_of(data / "handbooks/train-corpus.jsonl")
     }
 
 
 def rankings(data: Path) -> dict[str, dict[str, Any]]:
-    return {row["id"]: row for row in read(data / "handbooks/train-questions.jsonl")}
+    return {row["id"]: row for row in rows_of(data / "handbooks/train-questions.jsonl")}
 
 
 def labelled(file: Path) -> Iterator[Case]:
-    for row in read(file):
+    for row in rows_of(file):
         evidence = [Evidence(**document) for document in row["docs"]]
         yield Case(row["query"], evidence, row["label"] == "answerable", row.get("meta", {}).get("kind", ""))

@@ -1,12 +1,11 @@
-"""The grader of conflict, on the real models."""
+"""The grader of conflict, on the weights that ship."""
 
 from itertools import permutations
 
 import pytest
 
 from boundary_core import Evidence, Gate, Policy
-from boundary_core.graders.conflict.model import MODELS, ModelConflict
-from boundary_core.graders.runtime import fetch
+from boundary_core.graders.conflict.model import ModelConflict
 
 pytestmark = pytest.mark.models
 
@@ -17,8 +16,6 @@ STALE = "Holidays. The annual leave entitlement of employees is 30 days."
 
 @pytest.fixture(scope="session")
 def grader():
-    for spec in MODELS:
-        fetch(spec)
     return ModelConflict()
 
 
@@ -101,6 +98,26 @@ def test_many_agreeing_passages_do_not_bury_one_that_differs(grader):
     assert quoted(measured, evidence) == {"25", "30"}
 
 
+def test_many_wordings_of_one_answer_do_not_bury_one_that_differs(grader):
+    kinds = ("Office", "Field", "Remote", "Senior", "Junior", "New", "Permanent", "Salaried")
+    evidence = documents(*(f"{kind} employees get 25 days of annual leave." for kind in kinds), STALE)
+    assert quoted(grader.measure(QUESTION, evidence), evidence) == {"25", "30"}
+
+
+def test_an_answer_on_a_heading_s_line_is_compared(grader):
+    evidence = documents(*(f"## Annual leave Staff get {days} days a year. Ask HR." for days in (25, 30)))
+    assert quoted(grader.measure(QUESTION, evidence), evidence) == {"25", "30"}
+
+
+def test_each_title_of_one_text_is_read_whatever_the_ids(grader):
+    def score(ids):
+        titled = zip(ids, ("Annual leave", "Parking permits"), strict=True)
+        copies = [Evidence(id=id, text="It is 25 days.", metadata={"title": title}) for id, title in titled]
+        return grader.measure(QUESTION, [*copies, *documents(STALE)]).score
+
+    assert score("ab") == score("ba")
+
+
 def test_passages_of_one_document_can_conflict(grader):
     assert (
         grader.measure(QUESTION, [Evidence(id="handbook", text=text) for text in (LEAVE, STALE)]).score >= 0.5
@@ -118,7 +135,6 @@ def test_order_changes_nothing(grader):
     )
 
 
-@pytest.mark.usefixtures("grader")
 @pytest.mark.parametrize(
     ("texts", "code"),
     [

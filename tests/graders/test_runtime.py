@@ -60,8 +60,8 @@ def folder(downloads, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (("../up", "a" * 40, "span"), "owner/name"),
-        (("a/b", "main", "span"), "40 hex digits"),
+        (("../up", "a" * 40, "tokens"), "owner/name"),
+        (("a/b", "main", "tokens"), "40 hex digits"),
         (("a/b", "a" * 40, "tail"), "head must be"),
     ],
 )
@@ -80,9 +80,9 @@ def test_without_the_extra_models_are_listed_and_the_error_says_what_to_install(
     program = """
 import sys
 sys.modules.update(dict.fromkeys(["numpy", "onnx", "onnxruntime", "tokenizers", "huggingface_hub"]))
-from boundary_core.graders.conflict import model as conflict
+from boundary_core.graders import scope
 from boundary_core.graders.sufficiency import model as sufficiency
-print(len(conflict.MODELS + sufficiency.MODELS) > 0)
+print(len(scope.MODELS + sufficiency.MODELS) > 0)
 sufficiency.ModelSufficiency()
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
@@ -118,8 +118,7 @@ class TestFetching:
         ("change", "cause"),
         [
             ({"sha256": "0" * 64}, "damaged"),
-            ({"head": "span"}, "qa_outputs"),
-            ({"head": "reply"}, "a head among"),
+            ({"layers": 2}, "no 'encoder.layer.1"),
         ],
     )
     def test_the_wrong_weights_leave_nothing_behind(self, downloads, tmp_path, change, cause):
@@ -157,15 +156,6 @@ class TestServing:
     def test_a_special_token_in_text_is_text(self, folder):
         model = encoder.load(TINY, folder)
         assert model.tokenize("leave [SEP]").offsets == [(0, 5), (6, 7), (7, 10), (10, 11)]
-
-    def test_recent_outputs_are_reused_within_a_bound(self, folder, monkeypatch):
-        monkeypatch.setattr(encoder, "_BYTES_REMEMBERED", 2000)
-        model = encoder.load(TINY, folder)
-        first = model.recall([4])
-        assert model.recall([4]) is first
-        for length in range(2, 20):
-            model.recall([4] * length)
-        assert model.recall([4]) is not first
 
     def test_a_bad_thread_count_is_named(self, folder, monkeypatch):
         monkeypatch.setenv("BOUNDARY_GATE_THREADS", "many")

@@ -11,9 +11,10 @@ import pytest
 
 from boundary_core import Evidence, Gate, Policy
 from boundary_core.graders.cancellation import Abandoned, abandoned
+from boundary_core.graders.reader.reader import TRAINED
 from boundary_core.graders.runtime.encoder import Encoder
 from boundary_core.graders.runtime.spec import ModelError
-from boundary_core.graders.sufficiency.model import TRAINED, ModelSufficiency
+from boundary_core.graders.sufficiency.model import ModelSufficiency
 
 pytestmark = pytest.mark.models
 
@@ -71,6 +72,14 @@ def test_evidence_suffices_only_if_it_holds_the_answer(grader, query, sufficient
 )
 def test_no_is_an_answer(grader, query, text, sufficient):
     assert (measure(grader, query, [text]).score >= 0.5) is sufficient
+
+
+def test_a_list_of_questions_answers_none_of_them(grader):
+    question = "How many days of annual leave do I get?"
+    assert (
+        measure(grader, question, [f"# FAQ\n- [{question}](#leave)\n- [Where do I park?](#cars)"]).score < 0.5
+    )
+    assert measure(grader, question, [f"# {question}\nYou get 25 a year."]).score >= 0.5
 
 
 def test_an_answer_deep_in_a_long_passage_is_found(grader):
@@ -161,8 +170,8 @@ def test_a_request_that_is_given_up_is_read_no_further(grader, monkeypatch):
 
 def test_a_model_that_is_late_stops_the_request(monkeypatch):
     gate = Gate(Policy(version=1, evidence={"sufficiency": "model"}), audit=lambda line: None, timeout=0.05)
-    decided = Event()
-    monkeypatch.setattr(Encoder, "run_framed", lambda *arguments: [9 * decided.wait(30)])
+    decided, run = Event(), Encoder.run_framed
+    monkeypatch.setattr(Encoder, "run_framed", lambda *arguments: decided.wait(30) and run(*arguments))
     decision = gate.check("Who approves leave?", [{"text": LEAVE}], permission_to_answer=True)
     decided.set()
     assert decision.code == "STOP.CHECK_FAILED"
@@ -189,7 +198,7 @@ sys.exit(os.wait()[1] != 0)
     assert (done.returncode, done.stdout) == (0, "ALLOW\nALLOW\n")
 
 
-@pytest.mark.parametrize("name", ["tokenizer.json", "calibration.json"])
+@pytest.mark.parametrize("name", ["tokenizer.json", "codebook.npy"])
 def test_the_version_follows_each_file(grader, tmp_path, name):
     same, changed = (shutil.copytree(TRAINED, tmp_path / each) for each in ("same", "changed"))
     with (changed / name).open("a") as file:
@@ -198,8 +207,9 @@ def test_the_version_follows_each_file(grader, tmp_path, name):
     assert ModelSufficiency(trained=changed).version != grader.version
 
 
-def test_damaged_weights_fail_at_start_up(tmp_path):
+@pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json", "codes.npy", "codebook.npy"])
+def test_damaged_weights_fail_at_start_up(tmp_path, name):
     damaged = shutil.copytree(TRAINED, tmp_path / "trained")
-    (damaged / "model.onnx").write_bytes(b"half a file")
+    (damaged / name).write_bytes(b"half a file")
     with pytest.raises(ModelError, match="install that again"):
         ModelSufficiency(trained=damaged)

@@ -1,9 +1,16 @@
-"""The numbers, dates and amounts in a short answer, so that "25" and "twenty-five" compare as equal."""
+"""The numbers, dates and amounts in a sentence, so that "25" and "twenty-five" compare as equal."""
 
 import re
+from enum import Enum
 from typing import NamedTuple
 
 from boundary_core.text.normalise import fold
+
+
+class Relation(Enum):
+    SAME = "same"
+    DIFFERENT = "different"
+    INCOMPARABLE = "incomparable"
 
 
 class Quantity(NamedTuple):
@@ -56,15 +63,16 @@ _UNITS = {
 _CONVERSION_SLACK = 0.025
 _PERIOD = "(?=hour|day|week|month|year)"
 _IDIOMS = {
+    r"^\d\d?[.)] (?=[^\W\d])|\b(?:section|article|clause|page|step) [\d.]+": "",  # places, not amounts
     rf"\b(?:every|each|once an?|once per) {_PERIOD}": "1 ",
     rf"\btwice (?:an?|per|each) {_PERIOD}": "0.5 ",
-    rf"^(?:within |after |for |up to )?an? {_PERIOD}": "1 ",
+    rf"(?:^|\b(?:within|after|for|up to) )an? {_PERIOD}": "1 ",
     r" and a half\b": " .5",
     r"\bhalf an? ": "0.5 ",
-    r"\b(?:annually|yearly)\W?$": "1 year",
-    r"\bquarterly\W?$": "3 months",
-    r"\b(month|week)ly\W?$": r"1 \1",
-    r"\bdaily\W?$": "1 day",
+    r"\b(?:annually|yearly)\b": "1 year",
+    r"\bquarterly\b": "3 months",
+    r"\b(month|week)ly\b": r"1 \1",
+    r"\bdaily\b": "1 day",
     r"\bfortnight(?:ly)?\b": "2 weeks",
     r"\b(?:noon|midday)\b": "12:00",
     r"\b(?:working|business|calendar) (?=day)": "",
@@ -77,12 +85,25 @@ _IDIOMS = {
     r"([$€£]) ?([\d.]{1,20}(?: ?(?:k|bn|thousand|million|billion)\b)?)": r"\2 \1",
     r"\b(version|release|firmware|v) ?(\d{1,3})\.(\d{1,3})": r"\1 \2.\g<3>9",  # 3.10 is not 3.1
 }
-_FOLLOWING = re.compile(r"[ -]?(?:working |business |calendar )?(%|\b[A-Za-z]+)")
 _TOKEN = re.compile(
     r"(?P<date>\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4})"
     r"|(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))? ?(?P<half>[ap]m)\b|(?P<clock>\d\d?:\d\d)"
     r"|(?P<number>~?(?:\d{0,20}\.\d{1,20}|\d{1,20}))|[$€£%]|[^\W\d_]+"
 )
+
+
+def relation(question: str, left: str, right: str) -> Relation:
+    """How the figures of two answers compare. One that both repeat from the question is no answer."""
+    ours, theirs = quantities(left), quantities(right)
+    given = quantities(question) & ours & theirs
+    ours, theirs = ours - given, theirs - given
+    if not ours or not theirs:
+        return Relation.INCOMPARABLE
+    return Relation.SAME if _within(ours, theirs) or _within(theirs, ours) else Relation.DIFFERENT
+
+
+def _within(some: set[Quantity], others: set[Quantity]) -> bool:
+    return all(any(equal(one, other) for other in others) for one in some)
 
 
 def quantities(answer: str) -> set[Quantity]:
@@ -113,12 +134,6 @@ def quantities(answer: str) -> set[Quantity]:
             kind = previous
         previous = kind
     return set(found)
-
-
-def end_with_unit(text: str, end: int) -> int:
-    """Where an answer ends if a unit that follows it is counted in. The reader often stops at the number."""
-    following = _FOLLOWING.match(text, end)
-    return following.end() if following and following[1].lower().removesuffix("s") in _UNITS else end
 
 
 def equal(left: Quantity, right: Quantity) -> bool:

@@ -1,13 +1,11 @@
-"""A fetched model, loaded once for all the graders that use it."""
+"""A model, loaded once for all the graders that use it."""
 
 from __future__ import annotations
 
 import ctypes
 import os
 import re
-from collections import OrderedDict
 from collections.abc import Sequence
-from hashlib import sha256
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -27,8 +25,6 @@ RUNTIME = Path(__file__).parent
 
 _FETCH = "run: boundary-gate models fetch --policy FILE"
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_BYTES_REMEMBERED = 8_000_000
-_BYTES_PER_ENTRY = 300
 
 _loaded: WeakValueDictionary[Path, Encoder] = WeakValueDictionary()
 _loading = Lock()
@@ -78,30 +74,17 @@ class Encoder:
         self.tokenizer.no_truncation()
         # "[SEP]" or "</s>" in somebody's text is text.
         self.tokenizer.encode_special_tokens = True
-        # Where this model's special tokens go, learnt from texts of one token.
-        self._single, self._pair = self.tokenizer.encode("in"), self.tokenizer.encode("in", "in")
-        self._recent: OrderedDict[bytes, NDArray[np.float32]] = OrderedDict()
-        self._remembered = 0
-        self._remembering = Lock()
+        # The special tokens that stand before and after a text.
+        self._frame = self.tokenizer.encode("").ids
 
     def tokenize(self, text: str) -> Encoding:
         """All of the text, with character offsets and without special tokens."""
         return self.tokenizer.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
 
-    def frame(self, first: Sequence[int], second: Sequence[int] | None = None) -> tuple[list[int], list[int]]:
-        """The token ids and types of one text or a pair, with the model's special tokens."""
-        frame, parts = (self._single, [first]) if second is None else (self._pair, [first, second])
-        ids: list[int] = []
-        types: list[int] = []
-        for token, kind, special in zip(frame.ids, frame.type_ids, frame.special_tokens_mask, strict=True):
-            part = [token] if special else parts.pop(0)
-            ids += part
-            types += [kind] * len(part)
-        return ids, types
-
-    def run(self, first: Sequence[int], second: Sequence[int] | None = None) -> NDArray[np.float32]:
-        """The head's output for one text or a pair, given as token ids: at most 508 in all."""
-        return self.run_framed(*self.frame(first, second))
+    def run(self, ids: Sequence[int]) -> NDArray[np.float32]:
+        """The head's output for a text of at most 510 token ids."""
+        first, last = self._frame
+        return self.run_framed([first, *ids, last], [0] * (len(ids) + 2))
 
     def run_framed(self, ids: Sequence[int], types: Sequence[int]) -> NDArray[np.float32]:
         """`run`, for ids that hold their special tokens already."""
@@ -121,22 +104,6 @@ class Encoder:
             # Freeing it, even at exit, would wait for those threads for ever. So it is never freed.
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._session))
             self._session = None
-
-    def recall(self, first: Sequence[int], second: Sequence[int] | None = None) -> NDArray[np.float32]:
-        """`run`, but recent outputs are kept, under a digest and not the text, for the next grader to use."""
-        key = sha256(repr((first, second)).encode()).digest()
-        with self._remembering:
-            if key in self._recent:
-                self._recent.move_to_end(key)
-                return self._recent[key]
-        output = self.run(first, second).copy()  # The original would hold on to the runtime's own memory.
-        output.flags.writeable = False
-        with self._remembering:
-            if self._recent.setdefault(key, output) is output:
-                self._remembered += output.nbytes + _BYTES_PER_ENTRY
-            while self._remembered > _BYTES_REMEMBERED:
-                self._remembered -= self._recent.popitem(last=False)[1].nbytes + _BYTES_PER_ENTRY
-        return output
 
 
 def _open(graph: Path, threads: int) -> Any:

@@ -10,9 +10,8 @@ from typing import Literal, get_args
 
 from boundary_core.errors import BoundaryError, MissingExtraError
 
-# One vector for a text, or for each token; start and end logits for each token; a logit for each class,
-# or for each first token.
-Head = Literal["embedding", "tokens", "span", "classes", "reply"]
+# One vector for a text, or one for each token.
+Head = Literal["embedding", "tokens"]
 
 GRAPH_FILE = "model.onnx"
 TOKENIZER_FILE = "tokenizer.json"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from boundary_core.evidence import Evidence
 from boundary_core.graders.base import Measurement
-from boundary_core.graders.sufficiency.labels import fields, label
+from boundary_core.graders.reader.labels import fields, label
+from boundary_core.graders.reader.questions import ABOUT_THE_PAGE
 from boundary_core.graders.sufficiency.near_miss import NEAR_MISS, names_what_is_absent
-from boundary_core.graders.sufficiency.questions import ABOUT_THE_PAGE
 from boundary_core.graders.versions import fingerprint
 from boundary_core.text.terms import content_words, stem
 
@@ -21,7 +21,8 @@ class LexicalSufficiency:
 
     def __init__(self) -> None:
         here = Path(__file__)
-        code = (here, *(here.with_name(f"{name}.py") for name in ("labels", "near_miss", "questions")))
+        shared = (here.parents[1] / "reader" / name for name in ("labels.py", "questions.py"))
+        code = (here, here.with_name("near_miss.py"), *shared)
         self.version = f"lexical-2.{fingerprint(*code)}"
 
     def measure(self, query: str, evidence: Sequence[Evidence]) -> Measurement:

@@ -1,8 +1,9 @@
-"""What the graphs of all families are made of."""
+"""What the graphs of all models are made of."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from hashlib import sha256
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,16 +23,13 @@ def _quantised(matrix: NDArray[Any], axis: int, limit: int) -> tuple[NDArray[np.
 
 
 class Builder(ABC):
-    # The setting that names the activation function, and the one value that the graph implements.
-    activation: ClassVar[tuple[str, str]]
-    heads: ClassVar[tuple[Head, ...]]
-
     def __init__(self, config: Mapping[str, Any], tensors: Any, quantise: bool) -> None:
         self._config = config
         self._tensors = tensors
         self._quantise = quantise
+        self._stored: set[str] = set()
         stored = tensors.keys()
-        self._names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in stored}
+        self._names = {name.removeprefix("bert."): name for name in stored}
         inputs = [
             helper.make_tensor_value_info(name, TensorProto.INT64, [1, "n"]) for name in ("ids", "types")
         ]
@@ -57,10 +55,12 @@ class Builder(ABC):
     def _dense(self, source: str, name: str) -> str:
         if not self._quantise:
             return self._exact_dense(source, name)
+        matrix, scale = self._quantised_matrix(name)
+        return self._op("DynamicQuantizeMatMul", source, matrix, scale, "", *self._bias(name), domain=FUSED)
+
+    def _quantised_matrix(self, name: str) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
         matrix, scale = _quantised(self._weight(f"{name}.weight").T, 0, _WEIGHT_RANGE)
-        return self._op(
-            "DynamicQuantizeMatMul", source, matrix, scale[0], "", *self._bias(name), domain=FUSED
-        )
+        return matrix, scale[0]
 
     def _exact_dense(self, source: str, name: str) -> str:
         product = self._op("MatMul", source, self._weight(f"{name}.weight").T)
@@ -72,7 +72,7 @@ class Builder(ABC):
 
     def _weight(self, name: str) -> NDArray[np.float32]:
         if name not in self._names:
-            raise ModelError(f"The weights have no {name!r}, so they do not suit this head.")
+            raise ModelError(f"The weights have no {name!r}.")
         return np.asarray(self._tensors.get_tensor(self._names[name]), np.float32)
 
     def _op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
@@ -83,6 +83,9 @@ class Builder(ABC):
         return output
 
     def _constant(self, array: NDArray[Any]) -> str:
-        name = f"constant_{len(self._model.graph.initializer)}"
-        self._model.graph.initializer.append(numpy_helper.from_array(array, name))
+        """An array that is used twice is stored once."""
+        name = f"{array.dtype}{array.shape}_{sha256(array.tobytes()).hexdigest()[:16]}"
+        if name not in self._stored:
+            self._stored.add(name)
+            self._model.graph.initializer.append(numpy_helper.from_array(array, name))
         return name

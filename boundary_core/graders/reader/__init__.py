@@ -1,0 +1,1 @@
+"""The small trained model that reads passages for the graders of sufficiency and conflict."""

@@ -1,0 +1,49 @@
+"""What the model is trained on."""
+
+from typing import NamedTuple
+
+from tokenizers import Tokenizer
+
+from boundary_core.graders.reader.reader import ANSWERS, CONFLICT
+from boundary_core.graders.reader.tokens import Input, respell, to_answer, to_compare, tokenize, vocabulary
+
+
+class Lesson(NamedTuple):
+    given: Input
+    # Which of the model's two verdicts is taught, and what it should be.
+    verdict: int
+    holds: bool
+    # For each token of the passage, whether it is in the answer. Empty if that is not known.
+    marks: dict[int, bool]
+
+
+class Example(NamedTuple):
+    question: str
+    lead: str
+    lines: tuple[str, ...]
+    answers: bool
+    # The lines that give the answer, if they are known.
+    answer: tuple[str, ...] = ()
+
+    def lesson(self, tokenizer: Tokenizer) -> Lesson:
+        texts = (self.lead, *self.lines)
+        question = respell(tokenizer, self.question, vocabulary(" ".join(texts)))
+        given = to_answer(tokenize(tokenizer, question), tokenize(tokenizer, *texts))
+        marks = {
+            token: self.answers and texts[line] in self.answer
+            for token, line in enumerate(given.lines)
+            if line > 0 and (self.answer or not self.answers)
+        }
+        return Lesson(given, ANSWERS, self.answers, marks)
+
+
+class Comparison(NamedTuple):
+    question: str
+    first: str
+    second: str
+    conflict: bool
+
+    def lesson(self, tokenizer: Tokenizer) -> Lesson:
+        question = respell(tokenizer, self.question, vocabulary(f"{self.first} {self.second}"))
+        given = to_compare(*(tokenize(tokenizer, text) for text in (question, self.first, self.second)))
+        return Lesson(given, CONFLICT, self.conflict, {})
