@@ -19,6 +19,7 @@ def last_line_of(text):
         ("<table><tr><td>Ghent</td><td>140</td></tr></table>", "| Ghent | 150 |", "140"),
         ("Open daily. R&amp;D pays.", "Sales pay.", "R&amp;D pays"),
         ("Ask the caf&eacute;.", "Ask reception.", "Ask the caf&eacute;"),
+        ("In R&D; staff get 25 days.", "Staff get 30 days.", "25"),
         ("4. **Employee**s get 25 days.", "1. Employees get 30 days.", "25"),
         ("Спросите кассира.", "Ask reception.", "Спросите кассира."),
     ],
@@ -31,6 +32,10 @@ def test_a_span_holds_the_figure_that_differs_or_else_the_line(text, other, quot
 def test_a_line_is_not_taken_for_the_same_words_further_up():
     text = "Permits last 25 days at most.\n\nAnnual leave:\n- 25 days"
     assert span_of(last_line_of(text), beside=last_line_of("- 30 days")).start == text.rindex("25")
+
+
+def test_a_short_reply_is_compared_with_its_question():
+    assert last_line_of("Can I work abroad?\nYes.").text == "Can I work abroad? Yes."
 
 
 def test_a_row_or_an_item_is_compared_with_what_it_stands_under():

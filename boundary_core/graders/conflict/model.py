@@ -63,7 +63,8 @@ class ModelConflict:
             return Measurement(
                 score, "ambiguous", "Two passages describe different things of one name.", spans
             )
-        return Measurement(score, "conflict", "Two passages give different answers.", spans)
+        detail = "Two passages give different answers." if score >= 0.5 else "Two passages may differ."
+        return Measurement(score, "conflict", detail, spans)
 
     def pairs(self, query: str, evidence: Sequence[Evidence]) -> list[Pair]:
         others = min(len({document.text for document in evidence}) - 1, _MOST_OTHERS)

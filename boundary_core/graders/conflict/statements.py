@@ -12,6 +12,7 @@ from boundary_core.graders.reader.passages import Line, passages, without_markup
 from boundary_core.graders.reader.reader import Reader
 
 _MOST_READ = 3  # passages of each document
+_SHORT_REPLY = 4  # words
 _WORD = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d]+")
 # Neither markup nor an entity such as "&eacute;" changes a text's run of these.
 _PLAIN = re.compile(r"[A-Za-z0-9]")
@@ -32,9 +33,11 @@ class Statement(NamedTuple):
 
     @property
     def text(self) -> str:
-        """A row or a list's item means little without what it stands under."""
-        is_sentence = self.line.text[0].isalpha() and "|" not in self.line.text
-        return self.line.text if is_sentence else " ".join([*self.line.context[-1:], self.line.text])
+        """A row, a list's item or a bare "Yes." means little without what it stands under."""
+        text, context = self.line
+        if len(text.split()) <= _SHORT_REPLY and len(self.lines) > 1 and self.lines[-2].text.endswith("?"):
+            return f"{self.lines[-2].text} {text}"
+        return text if text[0].isalpha() and "|" not in text else " ".join([*context[-1:], text])
 
 
 def statements(reader: Reader, question: str, evidence: Sequence[Evidence]) -> list[Statement]:

@@ -115,6 +115,8 @@ def without_markup(text: str) -> str:
 
     def filler(found: re.Match[str]) -> str:
         meant = unescape(found[0])
+        if meant == found[0] and meant.startswith("&"):  # no entity, as in "R&D;"
+            return meant
         return (meant[0] if meant.isalpha() else " ") * len(found[0])
 
     return _MARKUP.sub(filler, text)
