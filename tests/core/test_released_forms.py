@@ -179,7 +179,8 @@ def test_a_plain_stream_is_closed_when_its_reader_is_cancelled_while_it_waits(wa
         go_on.set()
 
     asyncio.run(leave())
-    assert closed.is_set()
+    # The thread that was waiting closes it, and may outlive the loop.
+    assert closed.wait(5)
     assert records[-1]["outcome"] == "abandoned"
 
 
