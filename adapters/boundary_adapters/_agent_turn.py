@@ -7,6 +7,7 @@
 - An answer is released under the last decision. With no decision, it is withheld.
 """
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -97,6 +98,8 @@ class AgentTurn:
     ) -> None:
         """Keep what a tool that is declared as evidence has returned. `tool` has a name and a description."""
         subject = tool.name.replace("_", " ")
+        # LlamaIndex begins a description with the function's signature, which says nothing of the result.
+        description = re.sub(rf"^{re.escape(tool.name)}\(.*\n?", "", tool.description)
 
         async def as_evidence(_: str) -> list[Evidence]:
             if isinstance(result, Exception):
@@ -105,7 +108,7 @@ class AgentTurn:
             if callable(metadata):
                 metadata = metadata(self.inquiry.options.get("principal"), arguments, result)
             # A bare "12" answers nothing. The arguments are left out, since the model chose them.
-            text = f"{subject}: {tool.description}\n{result}" if result.strip() else ""
+            text = f"{subject}: {description}\n{result}" if result.strip() else ""
             document = Evidence(id=tool.name, text=text, metadata=metadata, score=metadata.get("score"))
             self._from_tools.append(document)
             return [document]
