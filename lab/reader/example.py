@@ -5,7 +5,14 @@ from typing import NamedTuple
 from tokenizers import Tokenizer
 
 from boundary_core.graders.reader.reader import ANSWERS, CONFLICT
-from boundary_core.graders.reader.tokens import Input, respell, to_answer, to_compare, tokenize, vocabulary
+from boundary_core.graders.reader.tokens import (
+    Input,
+    to_answer,
+    to_compare,
+    tokenize,
+    tokenize_question,
+    vocabulary,
+)
 
 
 class Lesson(NamedTuple):
@@ -27,8 +34,8 @@ class Example(NamedTuple):
 
     def lesson(self, tokenizer: Tokenizer) -> Lesson:
         texts = (self.lead, *self.lines)
-        question = respell(tokenizer, self.question, vocabulary(" ".join(texts)))
-        given = to_answer(tokenize(tokenizer, question), tokenize(tokenizer, *texts))
+        asked = tokenize_question(tokenizer, self.question, vocabulary(" ".join(texts)))
+        given = to_answer(asked, tokenize(tokenizer, *texts))
         marks = {
             token: self.answers and texts[line] in self.answer
             for token, line in enumerate(given.lines)
@@ -44,6 +51,5 @@ class Comparison(NamedTuple):
     conflict: bool
 
     def lesson(self, tokenizer: Tokenizer) -> Lesson:
-        question = respell(tokenizer, self.question, vocabulary(f"{self.first} {self.second}"))
-        given = to_compare(*(tokenize(tokenizer, text) for text in (question, self.first, self.second)))
+        given = to_compare(tokenizer, self.question, self.first, self.second)
         return Lesson(given, CONFLICT, self.conflict, {})

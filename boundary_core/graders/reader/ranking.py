@@ -38,6 +38,7 @@ class Ranker:
         if not words or len(passages) < 2:
             return [*range(len(passages))]
         asked, weights = self._vectors(words)
+        subject = _unit(weights @ asked)
         shared, nearest = np.zeros((2, len(passages), len(words)))
         likeness = np.zeros(len(passages))
         for number, passage in enumerate(passages):
@@ -47,7 +48,7 @@ class Ranker:
                 roots = {token.root for token in passage}
                 shared[number] = [word.root in roots for word in words]
                 nearest[number] = np.maximum((vectors @ asked.T).max(axis=0), shared[number])
-                likeness[number] = _unit(their_weights @ vectors) @ _unit(weights @ asked)
+                likeness[number] = _unit(their_weights @ vectors) @ subject
         rarity = np.log((len(passages) + 1) / (shared.sum(axis=0) + 0.5))
         of_page: dict[str, NDArray[np.float64]] = {}
         for page, row in zip(pages, nearest, strict=True):

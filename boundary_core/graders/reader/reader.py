@@ -1,8 +1,7 @@
 """Asks the trained model whether and where a passage answers, and whether two answers conflict."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -10,7 +9,14 @@ from typing import NamedTuple
 from boundary_core.graders.cancellation import raise_if_cancelled
 from boundary_core.graders.reader.passages import Excerpt
 from boundary_core.graders.reader.ranking import Ranker
-from boundary_core.graders.reader.tokens import Token, respell, to_answer, to_compare, tokenize, vocabulary
+from boundary_core.graders.reader.tokens import (
+    Input,
+    to_answer,
+    to_compare,
+    tokenize,
+    tokenize_question,
+    vocabulary,
+)
 from boundary_core.graders.runtime.encoder import RUNTIME, load_folder
 from boundary_core.graders.runtime.spec import ModelError
 
@@ -42,36 +48,30 @@ class Reader:
 
     def best(self, question: str, passages: Sequence[Excerpt], most: int) -> Reading:
         """Of the `most` likeliest passages, the one that answers best. There must be one."""
+        tokenizer, words, tokens = self._model.tokenizer, set[str](), []
+        for passage in passages:
+            raise_if_cancelled()
+            tokens.append(tokenize(tokenizer, passage.lead, *passage.lines))
+            words |= vocabulary(passage.text)
+        asked = tokenize_question(tokenizer, question, words)
+        order = self._ranker.likeliest_first(asked, tokens, [passage.title for passage in passages])
         readings = []
-        for reading in islice(self.read(question, passages), most):
-            readings.append(reading)
-            if reading.answers >= _CONVINCED:
+        for number in order[:most]:
+            readings.append(self._read(passages[number], to_answer(asked, tokens[number])))
+            if readings[-1].answers >= _CONVINCED:
                 break
         return max(readings, key=lambda reading: reading.answers)
 
-    def read(self, question: str, passages: Sequence[Excerpt]) -> Iterator[Reading]:
-        """Reads the likeliest passage first, and each further one only when it is asked for."""
-        words, tokens = set[str](), []
-        for passage in passages:
-            raise_if_cancelled()
-            tokens.append(tokenize(self._model.tokenizer, passage.lead, *passage.lines))
-            words |= vocabulary(passage.text)
-        asked = self._asked(question, words)
-        for number in self._ranker.likeliest_first(asked, tokens, [passage.title for passage in passages]):
-            given = to_answer(asked, tokens[number])
-            output = self._model.run_framed(given.ids, given.types).tolist()
-            marked = [*zip(given.lines, output[MARKS:], strict=True)]
-            marks = (
-                fmean([mark for at, mark in marked if at == line] or [-math.inf])
-                for line, _ in enumerate(passages[number].lines, 1)
-            )
-            yield Reading(passages[number], output[ANSWERS], tuple(marks))
-
     def compare(self, question: str, first: str, second: str) -> float:
         """The logit that the two statements give answers that cannot both be true."""
-        asked = self._asked(question, vocabulary(f"{first} {second}"))
-        given = to_compare(asked, *(tokenize(self._model.tokenizer, text) for text in (first, second)))
+        given = to_compare(self._model.tokenizer, question, first, second)
         return float(self._model.run_framed(given.ids, given.types)[CONFLICT])
 
-    def _asked(self, question: str, words: set[str]) -> list[Token]:
-        return tokenize(self._model.tokenizer, respell(self._model.tokenizer, question, words))
+    def _read(self, passage: Excerpt, given: Input) -> Reading:
+        output = self._model.run_framed(given.ids, given.types).tolist()
+        marked = [*zip(given.lines, output[MARKS:], strict=True)]
+        marks = (
+            fmean([mark for at, mark in marked if at == line] or [-math.inf])
+            for line, _ in enumerate(passage.lines, 1)
+        )
+        return Reading(passage, output[ANSWERS], tuple(marks))

@@ -54,6 +54,11 @@ def tokenize(tokenizer: Tokenizer, *texts: str) -> list[Token]:
     return found
 
 
+def tokenize_question(tokenizer: Tokenizer, question: str, words: Collection[str]) -> list[Token]:
+    """With its typing mistakes mended against `words`."""
+    return tokenize(tokenizer, respell(tokenizer, question, words))
+
+
 def to_answer(question: Sequence[Token], passage: Sequence[Token]) -> Input:
     """Asks whether, and where, the passage answers."""
     # A long message usually ends with its question.
@@ -61,10 +66,11 @@ def to_answer(question: Sequence[Token], passage: Sequence[Token]) -> Input:
     return _joined((question, passage), (passage, question))
 
 
-def to_compare(question: Sequence[Token], first: Sequence[Token], second: Sequence[Token]) -> Input:
+def to_compare(tokenizer: Tokenizer, question: str, first: str, second: str) -> Input:
     """Asks whether two statements give answers that cannot both be true."""
-    first, second = first[:_STATEMENT_TOKENS], second[:_STATEMENT_TOKENS]
-    return _joined((question[-_QUESTION_TOKENS:], ()), (first, second), (second, first))
+    asked = tokenize_question(tokenizer, question, vocabulary(f"{first} {second}"))
+    left, right = (tokenize(tokenizer, text)[:_STATEMENT_TOKENS] for text in (first, second))
+    return _joined((asked[-_QUESTION_TOKENS:], ()), (left, right), (right, left))
 
 
 def _joined(*parts: tuple[Sequence[Token], Sequence[Token]]) -> Input:

@@ -24,9 +24,6 @@ thanks: [Thanks!, thx, Thanks in advance., 'Cheers, {name}', Any help appreciate
 summaries: ['Summarise {}', 'summarize the {} page', 'Explain {} to me', 'Give me an overview of {}.', 'tl;dr
     of {}', 'What does the {} document say?', 'Can you explain {} in simple terms?', 'Tell me about {}', '{}',
   'What are the key points of {}?', 'Walk me through {}']
-unnamed_summaries: [Summarise this document, summarize the attached page, tl;dr, 'What are the key points of this
-    text?', Explain this to me in plain English., 'Can you give me a short summary?', 'What is this file about?',
-  Give me the gist of this policy]
 places: [Leeds, Austin, Berlin, Lisbon, Toronto, Denver, Oslo, Nairobi, Madrid, Osaka, Dublin, Perth, Pune,
   Lyon, Boston]
 names: [Priya, Tom, Aisha, Marco, Chen, Olga, Sam, Ingrid, Kofi, Dana, Luis, Mei, Noor, Jack, Elena, Ravi,
